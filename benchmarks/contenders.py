@@ -1,0 +1,160 @@
+"""Fit one generator on one training table, and write its rows and its timings.
+
+`run.py` starts this file in a process of its own, with the peer's interpreter where it has one, so
+that nothing is imported before it is needed and peak memory belongs to one generator.
+"""
+
+from __future__ import annotations
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+Samplers = dict[str, Callable[[int], pd.DataFrame]]
+"""A fitted generator: one way to draw rows for each fairness setting that it has."""
+
+
+@dataclass
+class Job:
+    """A training table, the roles of its columns, and the generator's options."""
+
+    train: pd.DataFrame
+    target: str
+    positive: str | None
+    protected: list[str]
+    categorical: list[str]
+    seed: int
+    options: dict[str, Any]
+
+    @property
+    def labelled(self) -> pd.DataFrame:
+        """The table with its categories as text, for peers that go by type."""
+        return self.train.assign(
+            **{c: self.train[c].map(str, na_action="ignore").astype(object) for c in self.categorical}
+        )
+
+
+def ours(name: str, job: Job) -> Callable[[], Samplers]:
+    import synthcity_fairvq
+
+    model = getattr(synthcity_fairvq, name)(random_state=job.seed, **job.options)
+    settings: dict[str, dict[str, Any]] = {"plain": {"fairness": "none"}}
+    if job.protected:
+        settings |= {
+            "parity": {"fairness": "demographic_parity"},
+            "half-parity": {"fairness": "demographic_parity", "strength": 0.5},
+            "odds": {"fairness": "equalized_odds"},
+            "opportunity": {"fairness": "equal_opportunity"},
+        }
+
+    def fit() -> Samplers:
+        roles = dict.fromkeys(job.categorical, "category")
+        model.fit(job.train, protected=job.protected, outcome=job.target, roles=roles)
+        return {k: partial(model.sample, random_state=job.seed, **v) for k, v in settings.items()}
+
+    return fit
+
+
+def sdv(name: str, job: Job) -> Callable[[], Samplers]:
+    import sdv.single_table
+    from sdv.metadata import Metadata
+
+    columns = {c: {"sdtype": "categorical" if c in job.categorical else "numerical"} for c in job.train}
+    metadata = Metadata.load_from_dict({"tables": {"t": {"columns": columns}}})
+    model = getattr(sdv.single_table, name)(metadata, **job.options)
+
+    def fit() -> Samplers:
+        model.fit({"t": job.train})
+        return {"plain": lambda n: model.sample(n)["t"]}
+
+    return fit
+
+
+def synthcity(name: str, job: Job) -> Callable[[], Samplers]:
+    from synthcity.plugins import Plugins
+    from synthcity.plugins.core.dataloader import GenericDataLoader
+
+    model = Plugins().get(name, random_state=job.seed, **job.options)
+
+    def fit() -> Samplers:
+        # Its built-in plugins raise on gaps in numbers.
+        filled = job.train.fillna(job.train.median(numeric_only=True))
+        model.fit(GenericDataLoader(filled, target_column=job.target))
+        return {"plain": lambda n: model.generate(count=n).dataframe()}
+
+    return fit
+
+
+def tabular_argn(job: Job) -> Callable[[], Samplers]:
+    from mostlyai.engine import TabularARGN
+
+    types = {c: "TABULAR_CATEGORICAL" if c in job.categorical else "TABULAR_NUMERIC_AUTO" for c in job.train}
+    model = TabularARGN(tgt_encoding_types=types, random_state=job.seed, **job.options)
+
+    def fit() -> Samplers:
+        model.fit(job.labelled)
+        samplers: Samplers = {"plain": model.sample}
+        if job.protected:
+            fairness = {"target_column": job.target, "sensitive_columns": job.protected}
+            samplers["parity"] = partial(model.sample, fairness=fairness)
+        return samplers
+
+    return fit
+
+
+def tabfairgdt(job: Job) -> Callable[[], Samplers]:
+    from tabfairgdt import TABFAIRGDT
+
+    types = {c: "category" if c in job.categorical else "float" for c in job.train}
+    types |= {c: "int" for c in job.train.select_dtypes("integer") if c not in job.categorical}
+    model = TABFAIRGDT(protected_attribute=job.protected[0], target=job.target, dtype_map=types, seed=job.seed)
+
+    def fit() -> Samplers:
+        model.fit(job.labelled.astype(types), lamda=1.0)
+        return {"parity": lambda n: model.generate(k=n)}
+
+    return fit
+
+
+CONTENDERS: dict[str, Callable[[Job], Callable[[], Samplers]]] = {
+    "fair_diffuse_vqvae": partial(ours, "FairDiffuseVQVAE"),
+    "rccgan": partial(ours, "RCCGAN"),
+    "sdv_ctgan": partial(sdv, "CTGANSynthesizer"),
+    "sdv_tvae": partial(sdv, "TVAESynthesizer"),
+    **{f"synthcity_{name}": partial(synthcity, name) for name in ("ctgan", "ddpm", "arf", "decaf")},
+    "tabular_argn": tabular_argn,
+    "tabfairgdt": tabfairgdt,
+}
+
+
+def timed(action: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = action()
+    return result, {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
+
+
+def main(folder: Path) -> None:
+    """Do the job that `folder/job.json` describes. `times.json`, written last, marks it as done."""
+    spec = json.loads((folder / "job.json").read_text())
+    train = pd.read_csv(folder / spec.pop("train"), keep_default_na=False, na_values=[""])
+    contender, count, wanted = spec.pop("contender"), spec.pop("count") or len(train), spec.pop("settings")
+    samplers, fit_time = timed(CONTENDERS[contender](Job(train, **spec)))
+    times: dict[str, Any] = {"fit": fit_time, "rows": count}
+    for setting, sample in samplers.items():
+        if not wanted or setting in wanted:
+            rows, times[setting] = timed(partial(sample, count))
+            rows.to_csv(folder / f"{setting}.csv", index=False)
+    times["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    (folder / "times.json").write_text(json.dumps(times, indent=1))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

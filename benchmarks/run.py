@@ -1,0 +1,101 @@
+"""Run generators side by side on the same splits and threads, and score their rows.
+
+    python benchmarks/run.py SUITE fair_diffuse_vqvae tabular_argn --tasks adult bank --splits 5
+
+SUITE holds `data/` (the tables and `tasks.json`) and `tools/yardstick.py`, a scorer that uses none of
+this project's code. Finished fits and scores are kept under --results, so a stopped run resumes.
+A generator takes options after a colon: `rccgan:preset=paper,epochs=30`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+import yaml
+
+HERE = Path(__file__).resolve().parent
+
+
+def load_yardstick(suite: Path) -> ModuleType:
+    sys.path.append(str(suite / "tools"))
+    return importlib.import_module("yardstick")
+
+
+def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Namespace) -> dict[str, Any]:
+    """Fit and sample in a fresh process, unless that is done already. Returns the timings."""
+    if not (folder / "times.json").exists():
+        contender, _, options = entry.partition(":")
+        folder.mkdir(parents=True, exist_ok=True)
+        task.train.to_csv(folder / "train.csv", index=False)
+        job = {
+            "contender": contender,
+            "train": "train.csv",
+            "count": args.count,
+            "settings": args.settings,
+            "target": task.target,
+            "positive": task.positive,
+            "protected": task.groups,
+            "categorical": task.categorical,
+            "seed": split,
+            "options": yaml.safe_load("{" + options.replace("=", ": ") + "}"),
+        }
+        (folder / "job.json").write_text(json.dumps(job))
+        python = dict(pair.split("=") for pair in args.python).get(contender, sys.executable)
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(args.threads))
+        command = [python, str(HERE / "contenders.py"), str(folder)]
+        subprocess.run(command, check=True, cwd=folder, env=os.environ | threads)
+    times: dict[str, Any] = json.loads((folder / "times.json").read_text())
+    return times
+
+
+def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
+    """One row of figures for each fairness setting of one generator on one table."""
+    tasks = [yardstick.load(name, split) for split in range(args.splits)]
+    for task in tasks:
+        task.protected = args.groups or task.protected
+    home = args.results / f"threads-{args.threads}" / "-".join([name, *args.groups]) / entry
+    folders = [home / str(split) for split in range(args.splits)]
+    times = [generate(entry, tasks[split], split, folder, args) for split, folder in enumerate(folders)]
+    rows = []
+    for setting in args.settings or [key for key in times[0] if (folders[0] / f"{key}.csv").exists()]:
+        if setting not in times[0]:
+            continue
+        kept = home / f"{setting}-{args.splits}-splits.json"
+        if not kept.exists():
+            runs = [(task, yardstick.read(f / f"{setting}.csv")) for task, f in zip(tasks, folders, strict=True)]
+            kept.write_text(json.dumps(yardstick.score(runs)))
+        clock = pd.DataFrame({"fit_s": t["fit"]["seconds"], "sample_s": t[setting]["seconds"]} for t in times)
+        cost = clock.mean().round(2).to_dict() | {"peak_gb": round(max(t["peak_gb"] for t in times), 2)}
+        rows.append({"task": name, "generator": entry, "setting": setting} | json.loads(kept.read_text()) | cost)
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suite", type=Path)
+    parser.add_argument("generators", nargs="+", help="names in contenders.py")
+    parser.add_argument("--tasks", nargs="+", default=["adult"])
+    parser.add_argument("--splits", type=int, default=1, help="how many of the five folds to run and pool")
+    parser.add_argument("--groups", nargs="+", default=[], help="protected columns, if not the task's own")
+    parser.add_argument("--settings", nargs="+", help="fairness settings to sample; all by default")
+    parser.add_argument("--count", type=int, help="rows to sample; as many as were trained on by default")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
+    parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
+    args = parser.parse_args()
+    yardstick = load_yardstick(args.suite)
+    rows = [row for name in args.tasks for entry in args.generators for row in measure(entry, name, yardstick, args)]
+    print(pd.DataFrame(rows).to_csv(index=False))
+
+
+if __name__ == "__main__":
+    main()

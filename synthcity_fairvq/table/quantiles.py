@@ -1,0 +1,58 @@
+"""A number column's distribution, kept as bins that each hold several people."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthcity_fairvq.storage import stored
+
+MOST_BINS = 1000
+
+
+def to_grid(numbers: np.ndarray, step: float) -> np.ndarray:
+    """Round to multiples of `step`. Dividing by a whole number gives the very float that reading "0.07" does."""
+    if step == 0:
+        return numbers
+    # Adding zero turns -0.0 into 0.0.
+    return (np.round(numbers / step) * step if step >= 1 else np.round(numbers / step) / round(1 / step)) + 0.0
+
+
+@stored("Quantiles")
+@dataclass(frozen=True)
+class Quantiles:
+    """Bin `i` is uniform on `low[i]` to `high[i]`, and covers the ranks `edges[i]` to `edges[i + 1]` of 0 to 1."""
+
+    low: np.ndarray
+    high: np.ndarray
+    edges: np.ndarray
+    step: float
+
+    @classmethod
+    def fit(cls, numbers: np.ndarray, step: float, min_count: int) -> Quantiles:
+        """A frequent value is a bin by itself, so its share is exact and nothing is drawn from the void beside it."""
+        distinct, counts = np.unique(numbers, return_counts=True)
+        size = max(min_count, len(numbers) // MOST_BINS)
+        frequent, before = counts >= size, np.cumsum(counts) - counts
+        apart = frequent[1:] | frequent[:-1]
+        starts = np.flatnonzero(np.r_[True, apart | (np.diff(before // size) > 0)])
+        low, high = distinct[starts], distinct[np.r_[starts[1:], len(distinct)] - 1]
+        joined = np.flatnonzero(~apart[starts[1:] - 1])
+        middle = to_grid(high[joined] / 2 + low[joined + 1] / 2 - step / 2, step)
+        high[joined], low[joined + 1] = middle, middle + step
+        return cls(low, high, np.r_[before[starts], len(numbers)] / len(numbers), step)
+
+    def ranks(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Each number's place from 0 to 1, with ties broken at random."""
+        at = np.searchsorted(self.high, numbers).clip(max=len(self.high) - 1)
+        draw, width = rng.random(len(numbers)), (self.high - self.low + self.step)[at]
+        within = np.divide(numbers - self.low[at] + draw * self.step, width, out=draw, where=width > 0)
+        return self.edges[at] + within.clip(0, 1) * np.diff(self.edges)[at]
+
+    def numbers(self, ranks: np.ndarray) -> np.ndarray:
+        """The inverse of `ranks`, on the grid."""
+        at = (np.searchsorted(self.edges, ranks, side="right") - 1).clip(0, len(self.low) - 1)
+        within = (ranks - self.edges[at]) / np.diff(self.edges)[at]
+        low, high = self.low[at], self.high[at]
+        return to_grid((low - self.step / 2 + within * (high - low + self.step)).clip(low, high), self.step)
