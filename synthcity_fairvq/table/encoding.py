@@ -161,10 +161,13 @@ class Encoding:
             scores[:, at] = smooth.scores(values[:, j], rng)
         return codes, scores
 
-    def encode_known(self, known: Known, rng: np.random.Generator) -> tuple[Indices, np.ndarray, Mask, Mask]:
-        """Codes and scores, and for each a mask of the cells that are fixed."""
-        codes, scores = self.encode(np.where(known.fixed, known.values, np.nan), rng)
-        return codes, scores, known.fixed[:, self.coded], known.fixed[:, self.scored]
+    def encode_known(self, known: Known, rng: np.random.Generator) -> tuple[Indices, np.ndarray, Mask]:
+        """Codes and scores, and which of them are fixed: (rows, len(coded) + len(scored))."""
+        some = known.fixed.any(1)
+        codes = np.zeros((len(known), len(self.coded)), dtype=np.int64)
+        scores = np.zeros((len(known), len(self.scored)), dtype=np.float32)
+        codes[some], scores[some] = self.encode(np.where(known.fixed[some], known.values[some], np.nan), rng)
+        return codes, scores, known.fixed[:, self.coded + self.scored]
 
     def decode(
         self, codes: Indices, scores: np.ndarray, rng: np.random.Generator, known: Known | None = None

@@ -1,0 +1,5 @@
+"""FairDiffuseVQVAE: a VQ autoencoder, a prior over its codes, and a diffusion refiner in input space."""
+
+from synthcity_fairvq.vqdiffusion.config import PRESETS, Config
+
+__all__ = ["PRESETS", "Config"]

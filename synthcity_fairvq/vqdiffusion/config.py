@@ -1,0 +1,128 @@
+"""Every choice that FairDiffuseVQVAE makes, and the two presets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from synthcity_fairvq.storage import stored
+
+if TYPE_CHECKING:
+    from synthcity_fairvq.engine import Engine, Grouping
+    from synthcity_fairvq.table.values import TrainingRows
+    from synthcity_fairvq.training import Run
+
+
+@stored("vqdiffusion.Config")
+@dataclass(frozen=True)
+class Config:
+    """The defaults are for a table of tens of thousands of rows; `for_table` scales them to others."""
+
+    # Stage 1, the autoencoder
+    n_tokens: int = 4
+    n_codes: int = 16
+    d_code: int = 8
+    spherical_codes: bool = True  # unit length and a codebook for each token, or free and one shared codebook
+    d_autoencoder: int = 128
+    commitment: float = 0.25
+    adversarial: float = 0.0
+    adversarial_warm_up: float = 0.75
+    autoencoder_steps: int = 500
+    autoencoder_epochs: int = 80
+    # The prior over codes. With no steps, codes are uniform.
+    d_prior: int = 128
+    prior_steps: int = 500
+    # Stage 2, the refiner
+    d_refiner: int = 192
+    n_blocks: int = 3
+    n_waves: int = 4
+    anchored: bool = True  # start from the reconstruction and classify one-hots, or regress on everything
+    one_hot_scale: float = 2.0
+    sigma_data: float = 0.7
+    log_sigma_mean: float = -0.2
+    log_sigma_std: float = 1.1
+    group_dropout: float = 0.1
+    conditioned_share: float = 0.3
+    refiner_steps: int = 3000
+    refiner_epochs: int = 400
+    epochs_per_check: int = 0  # 0 spreads twenty checks over the stage
+    patience: int = 4
+    # Optimisation
+    optimizer: Literal["soap", "adam"] = "soap"
+    batch_size: int = 512
+    lr: float = 3e-3
+    betas: tuple[float, float] = (0.9, 0.99)
+    weight_decay: float = 0.01
+    annealed: bool = True
+    scales_with_table: bool = True
+    # Sampling
+    sampler: Literal["dpmpp_2m", "heun"] = "dpmpp_2m"
+    sampler_steps: int = 6
+    sigma_max: float = 6.0
+    sigma_min: float = 0.1
+    rho: float = 7.0
+
+    def for_table(self, n_rows: int) -> Config:
+        """Smaller networks and coarser codes where there are too few rows to learn more than the rows themselves."""
+        if not self.scales_with_table:
+            return self
+        size = n_rows / 30_000
+        return replace(
+            self,
+            n_tokens=min(self.n_tokens, max(1, round(math.log(n_rows, self.n_codes)))),
+            d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * size**0.25))),
+            batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
+            autoencoder_steps=round(self.autoencoder_steps * min(size**0.3, 1)),
+            prior_steps=round(self.prior_steps * min(size**0.3, 1)),
+            refiner_steps=round(self.refiner_steps * min(size**0.4, 2)),
+        )
+
+    def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> Engine:
+        from synthcity_fairvq.vqdiffusion.fitting import fit  # it imports this module
+
+        return fit(self.for_table(len(np.unique(rows.people))), rows, grouping, run)
+
+
+UNBOUNDED = 10**9
+
+PRESETS = {
+    "default": Config(),
+    # Sections 4 and 5.4 of the paper.
+    "paper": Config(
+        n_tokens=8,
+        n_codes=1024,
+        d_code=32,
+        spherical_codes=False,
+        d_autoencoder=256,
+        adversarial=0.1,
+        autoencoder_steps=UNBOUNDED,
+        prior_steps=0,
+        d_refiner=512,
+        n_blocks=2,
+        n_waves=0,
+        anchored=False,
+        one_hot_scale=1.0,
+        sigma_data=0.5,
+        log_sigma_mean=-1.2,
+        log_sigma_std=1.2,
+        group_dropout=0.3,
+        conditioned_share=0.0,
+        refiner_steps=UNBOUNDED,
+        epochs_per_check=1,
+        patience=30,
+        optimizer="adam",
+        batch_size=256,
+        lr=1e-3,
+        betas=(0.5, 0.9),
+        weight_decay=0.0,
+        annealed=False,
+        scales_with_table=False,
+        sampler="heun",
+        sampler_steps=50,
+        sigma_max=80.0,
+        sigma_min=0.002,
+    ),
+}

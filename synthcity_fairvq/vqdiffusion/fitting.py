@@ -1,0 +1,194 @@
+"""Training FairDiffuseVQVAE: the autoencoder, then the prior, then the refiner. No loss has a fairness term."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from synthcity_fairvq.calibration import calibrate
+from synthcity_fairvq.engine import Grouping
+from synthcity_fairvq.optimizer import Soap
+from synthcity_fairvq.table.encoding import Encoding
+from synthcity_fairvq.table.values import Indices, Known, TrainingRows
+from synthcity_fairvq.training import Run, batches, building, torch_generator, weights_of
+from synthcity_fairvq.vqdiffusion.config import Config
+from synthcity_fairvq.vqdiffusion.layers import Cells, mlp
+from synthcity_fairvq.vqdiffusion.model import Model, draw
+from synthcity_fairvq.vqdiffusion.networks import Networks
+
+CHECKED_ROWS = 2048
+
+Loss = Callable[[Tensor, torch.Generator], Tensor]
+"""The mean loss on the rows with the given indices."""
+
+
+def fit(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> Model:
+    config = replace(config, batch_size=run.batch_size or config.batch_size)
+    encoding = Encoding.fit(rows, run.rng)
+    trainer = Trainer(config, encoding, rows, grouping, run)
+    trainer.train_autoencoder()
+    trainer.train_prior()
+    trainer.train_refiner()
+    networks, groups = trainer.networks, np.sort(grouping.of_row)
+
+    def trial(n: int) -> tuple[Indices, np.ndarray]:
+        wanted = groups[np.arange(n) * len(groups) // n]
+        return draw(networks, encoding, Known.nothing(n, len(rows.columns)), run.rng, wanted)
+
+    if config.anchored:
+        encoding = calibrate(trial, networks.tilt, encoding, trainer.codes.cpu().numpy(), run.deadline)
+    return Model(config, encoding, grouping.n_groups, weights_of(networks))
+
+
+class Trainer:
+    """The encoded table on its device, and the networks as they learn."""
+
+    def __init__(self, config: Config, encoding: Encoding, rows: TrainingRows, grouping: Grouping, run: Run) -> None:
+        self.config, self.run = config, run
+        with building(run.rng):
+            self.networks = Networks(config, encoding.sizes, len(encoding.scored), grouping.n_groups).to(run.device)
+        self.generator = torch_generator(run.rng, run.device)
+        codes, scores = encoding.encode(rows.values, run.rng)
+        self.codes, self.scores, self.groups = map(self._tensor, (codes, scores, grouping.of_row))
+        self.tokens = self.codes.new_zeros(len(codes), config.n_tokens)
+        self.learnt = self._tensor(np.flatnonzero(~rows.held_out))
+        # A small holdout is repeated: each copy gets noise of its own, which steadies the measurement.
+        self.held_out = self._tensor(np.resize(run.rng.permutation(np.flatnonzero(rows.held_out)), CHECKED_ROWS))
+        owners = np.array(encoding.coded + encoding.scored)
+        self.owners, self.n_columns = self._tensor(owners), len(rows.columns)
+
+        autoencoder, widths = self.networks.autoencoder, [*encoding.sizes, *[1] * len(encoding.scored)]
+        autoencoder.visible.copy_(self._tensor(~np.isin(owners, grouping.columns).repeat(widths)))
+        counts = torch.bincount((self.codes + self.networks.segments.starts).flatten(), minlength=sum(encoding.sizes))
+        autoencoder.baseline[: len(counts)] = ((counts + 0.5) / len(codes)).log()
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.run.device)
+
+    def _uniform(self, n: int, width: int, generator: torch.Generator) -> Tensor:
+        return torch.rand(n, width, generator=generator, device=self.run.device)
+
+    def _cells(self, index: Tensor, generator: torch.Generator, conditioned_share: float = 0.0) -> Cells:
+        """Some rows are given a random subset of their cells, most often few or most, as users will give them."""
+        chosen, density = self._uniform(len(index), 2, generator).split(1, dim=1)
+        draws = self._uniform(len(index), self.n_columns, generator)
+        given = (draws <= torch.sin(density * math.pi / 2).pow(3)) | (draws == draws.amin(1, keepdim=True))
+        given = (given & (chosen < conditioned_share)).float()[:, self.owners]
+        return self.networks.cells(self.codes[index], self.scores[index], given)
+
+    def _group(self, index: Tensor, generator: torch.Generator) -> Tensor:
+        """The group's one-hot, or zeros where it is dropped for classifier-free guidance."""
+        kept = self._uniform(len(index), 1, generator) >= self.config.group_dropout
+        return self.networks.group_vectors(self.groups[index]) * kept
+
+    def _steps(self, most: int, epochs: int) -> int:
+        n_rows, batch_size = len(self.learnt), self.config.batch_size
+        return self.run.cap(min(most, epochs * math.ceil(n_rows / batch_size)), n_rows, batch_size)
+
+    def _optimizer(self, network: nn.Module) -> Soap:
+        config = self.config
+        return Soap(network, config.betas, rotate=config.optimizer == "soap", decay=config.weight_decay)
+
+    def _train(
+        self,
+        name: str,
+        network: nn.Module,
+        loss: Loss,
+        steps: int,
+        *,
+        lr: float,
+        time_share: float,
+        batch_size: int,
+        extra: Callable[[float], Tensor] | None = None,
+        stops_early: bool = True,
+    ) -> None:
+        config, optimizer = self.config, self._optimizer(network)
+        order = batches(len(self.learnt), batch_size, self.generator)
+        seed = int(self.run.rng.integers(2**63))
+
+        def step(progress: float) -> dict[str, Tensor]:
+            value = loss(self.learnt[next(order)], self.generator)
+            schedule = min((optimizer.steps + 1) / min(30, steps / 4), 1, (1 - progress) / 0.8) if config.annealed else 1
+            optimizer.minimise(value + extra(progress) if extra else value, lr * schedule)
+            return {"loss": value}
+
+        @torch.no_grad()
+        def check() -> dict[str, float]:
+            # The same noise at every check, so that only the network differs.
+            value = loss(self.held_out, torch.Generator(self.run.device).manual_seed(seed)).item()
+            return {"held_out" if stops_early else "held_out_loss": value}
+
+        n_checks = math.ceil(steps * batch_size / len(self.learnt) / config.epochs_per_check) if config.epochs_per_check else 20
+        self.run.train(
+            name, network, step, steps, time_share=time_share, check=check, n_checks=n_checks, patience=config.patience
+        )
+
+    def train_autoencoder(self) -> None:
+        config, autoencoder = self.config, self.networks.autoencoder
+        with building(self.run.rng):
+            discriminator = mlp(len(autoencoder.visible), config.d_autoencoder, 1).to(self.run.device)
+        optimizer = self._optimizer(discriminator)
+        latest: list[Tensor] = []
+
+        def loss(index: Tensor, generator: torch.Generator) -> Tensor:
+            x = self._cells(index, generator).x
+            reconstruction, quantisation, decoded = autoencoder.loss(x, self.codes[index], self._group(index, generator))
+            latest[:] = x, decoded
+            return (reconstruction + quantisation).mean()
+
+        def adversarial(progress: float) -> Tensor:
+            """Update the row discriminator on the latest batch, and return the non-saturating loss against it."""
+            real, decoded = latest
+            if progress < config.adversarial_warm_up:
+                return real.new_zeros(())
+            fake = autoencoder.expected(decoded)
+            judged = F.softplus(-discriminator(real)) + F.softplus(discriminator(fake.detach()))
+            optimizer.minimise(judged.mean(), config.lr)
+            return config.adversarial * F.softplus(-discriminator(fake)).mean()
+
+        self._train(
+            "autoencoder",
+            autoencoder,
+            loss,
+            self._steps(config.autoencoder_steps, config.autoencoder_epochs),
+            lr=config.lr * (2 if config.annealed else 1),
+            time_share=0.12,
+            batch_size=config.batch_size,
+            extra=adversarial if config.adversarial else None,
+            stops_early=not config.adversarial,  # the adversary trades reconstruction away on purpose
+        )
+        with torch.no_grad():
+            for index in torch.arange(len(self.codes), device=self.run.device).split(4096):
+                self.tokens[index] = autoencoder.encode(self._cells(index, self.generator).x)[1]
+
+    def train_prior(self) -> None:
+        config, prior = self.config, self.networks.prior
+        if prior is None:
+            return
+        sequences = torch.cat([self.groups[:, None], self.tokens], dim=1)
+
+        def loss(index: Tensor, generator: torch.Generator) -> Tensor:
+            return prior.loss(self._cells(index, generator, 0.5), sequences[index]).mean()
+
+        steps = self._steps(config.prior_steps, config.refiner_epochs)
+        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.13, batch_size=config.batch_size)
+
+    def train_refiner(self) -> None:
+        config, networks = self.config, self.networks
+
+        def loss(index: Tensor, generator: torch.Generator) -> Tensor:
+            cells = self._cells(index, generator, config.conditioned_share)
+            context = networks.context(cells, self.tokens[index], self._group(index, generator))
+            normal = torch.randn(len(index), 1 + cells.x.shape[1], generator=generator, device=self.run.device)
+            sigma = (config.log_sigma_mean + config.log_sigma_std * normal[:, :1]).exp()
+            return networks.refiner.loss(self.codes[index], sigma, normal[:, 1:], context).mean()
+
+        steps = self._steps(config.refiner_steps, config.refiner_epochs)
+        lr = self.run.lr or config.lr
+        self._train("refiner", networks.refiner, loss, steps, lr=lr, time_share=0.85, batch_size=config.batch_size)

@@ -1,0 +1,69 @@
+"""A fitted FairDiffuseVQVAE engine: `Values` in and out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.encoding import Encoding
+from synthcity_fairvq.table.values import Indices, Known, Values
+from synthcity_fairvq.training import building, restore, torch_generator
+from synthcity_fairvq.vqdiffusion.config import Config
+from synthcity_fairvq.vqdiffusion.networks import Networks
+
+# Elements in a batch of rows. On a CPU, a batch that stays in the cache is faster than a larger one.
+BATCH_ELEMENTS = {"cpu": 2**18, "cuda": 2**25}
+
+
+def draw(
+    networks: Networks,
+    encoding: Encoding,
+    known: Known,
+    rng: np.random.Generator,
+    groups: Indices | None = None,
+    guidance: float = 1.0,
+) -> tuple[Indices, np.ndarray]:
+    """Codes and scores for each row of `known`."""
+    device, config = networks.tilt.device, networks.config
+    codes, scores, given = (torch.tensor(part, device=device) for part in encoding.encode_known(known, rng))
+    wanted = None if groups is None else torch.tensor(groups, device=device)
+    # Low-discrepancy draws: each row is as random as any, but together they keep the codes' shares closely.
+    sobol = torch.quasirandom.SobolEngine(1 + config.n_tokens, scramble=True, seed=int(rng.integers(2**63)))
+    uniform = sobol.draw(len(known))[rng.permutation(len(known))].clamp(max=1 - 1e-6).to(device)
+    generator = torch_generator(rng, device)
+    size = max(256, BATCH_ELEMENTS[device.type] // max(config.d_refiner, networks.segments.width))
+    for start in range(0, len(known), size):
+        rows = slice(start, start + size)
+        cells = networks.cells(codes[rows], scores[rows], given[rows].float())
+        noise = torch.randn(cells.x.shape, generator=generator, device=device)
+        group = None if wanted is None else wanted[rows]
+        codes[rows], scores[rows] = networks.generate(cells, group, uniform[rows], noise, guidance)
+    return codes.cpu().numpy(), scores.cpu().numpy()
+
+
+@stored("vqdiffusion.Model")
+@dataclass(frozen=True)
+class Model:
+    """See `engine.Engine`."""
+
+    config: Config
+    encoding: Encoding
+    n_groups: int
+    weights: dict[str, np.ndarray]
+
+    @cached_property
+    def _networks(self) -> Networks:
+        with building():
+            networks = Networks(self.config, self.encoding.sizes, len(self.encoding.scored), self.n_groups)
+        restore(networks, self.weights, torch.device("cpu"))
+        return networks
+
+    def sample(
+        self, known: Known, rng: np.random.Generator, device: torch.device, *, groups: Indices | None, guidance: float
+    ) -> Values:
+        codes, scores = draw(self._networks.to(device), self.encoding, known, rng, groups, guidance)
+        return self.encoding.decode(codes, scores, rng, known)
