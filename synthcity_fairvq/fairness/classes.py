@@ -1,0 +1,142 @@
+"""An outcome with a few values: how its cells become targets, and how scores become cells again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit, logit
+
+from synthcity_fairvq.fairness.boosting import LOGISTIC
+from synthcity_fairvq.fairness.repair import Scored
+from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.values import Column, Indices
+
+MOST_CLASSES = 10
+_TINY = 1e-9
+
+
+def _pick(weights: np.ndarray, draws: np.ndarray) -> Indices:
+    """For each row of `weights`, the place on which its uniform draw falls."""
+    reach = weights.cumsum(axis=-1)
+    return (draws[:, None] * reach[..., -1:] >= reach[..., :-1]).sum(axis=-1)
+
+
+def _complete(targets: np.ndarray) -> np.ndarray:
+    """(rows, classes) chances. Of two classes only the first is a target; more are each scored against the rest."""
+    if targets.shape[1] == 1:
+        return np.hstack([targets, 1 - targets])
+    return targets / targets.sum(axis=1, keepdims=True)
+
+
+def _chances(scores: np.ndarray) -> np.ndarray:
+    return _complete(expit(scores.clip(-15, 15)))
+
+
+def _coupling(scores: np.ndarray, moved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fewest changes that turn one set of chances into another: who leaves each class, and where they go."""
+    before, after = _chances(scores), _chances(moved)
+    gained = (after - before).clip(min=0) + _TINY**2
+    return (1 - after / before).clip(min=0), gained / gained.sum(axis=1, keepdims=True)
+
+
+@stored("ClassOutcome")
+@dataclass(frozen=True)
+class Classes:
+    """Class k is `cells[k]`, with the favourable one first. The last class also stands for all the rarer cells.
+
+    Attributes:
+        frequencies: The real share of each of `cells`.
+        bias: (targets,), added to scores so that redrawn outcomes have the real shares.
+    """
+
+    objective: ClassVar[str] = LOGISTIC
+
+    cells: np.ndarray
+    frequencies: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def fit(cls, column: Column, real: np.ndarray, favorable: Any | None) -> Classes:
+        """Unless it is named, the favourable one of two values is 1 or True, or else the rarer."""
+        cells, counts = np.unique(real, return_counts=True)
+        labels = cells.tolist() if column.labels is None else [column.labels[int(cell)] for cell in cells]
+        order = np.argsort(-counts, kind="stable").tolist()
+        if favorable is None and len(cells) == 2:
+            favorable = 1 if set(labels) == {0, 1} else labels[order[1]]
+        if favorable is not None:
+            # Text is accepted for any label, as a command line can give nothing else.
+            named = [k for k, label in enumerate(labels) if favorable in (label, _text(label))]
+            if not named:
+                raise ValueError(f"favorable={favorable!r} is not a value of {column.name!r}, which has {labels[:20]}.")
+            order.sort(key=lambda k: k != named[0])
+        return cls(cells[order], counts[order] / len(real), np.zeros(1))
+
+    @property
+    def n_classes(self) -> int:
+        return min(len(self.cells), MOST_CLASSES)
+
+    @property
+    def n_targets(self) -> int:
+        return 1 if self.n_classes <= 2 else self.n_classes
+
+    def label(self, column: Column, k: int) -> str:
+        return _text(self.cells[k] if column.labels is None else column.labels[int(self.cells[k])])
+
+    def _classes(self, cells: np.ndarray) -> Indices:
+        matches = cells[:, None] == self.cells[: self.n_classes - 1]
+        return np.hstack([matches, np.ones((len(cells), 1), dtype=bool)]).argmax(axis=1)
+
+    def _become(self, cells: np.ndarray, classes: Indices, draws: np.ndarray) -> np.ndarray:
+        last = self.n_classes - 1
+        rarer = np.searchsorted(self.frequencies[last:-1].cumsum(), draws * self.frequencies[last:].sum())
+        return np.where(classes == self._classes(cells), cells, self.cells[classes + rarer * (classes == last)])
+
+    def targets(self, cells: np.ndarray) -> np.ndarray:
+        """(rows, targets) of 0 and 1."""
+        return np.eye(self.n_classes)[self._classes(cells), : self.n_targets]
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        return _chances(scores + self.bias)[:, : self.n_targets]
+
+    def loss(self, scores: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Each row's log loss."""
+        return -np.log(_chances(scores)[np.arange(len(cells)), self._classes(cells)])
+
+    def excess(self, shares: np.ndarray) -> np.ndarray:
+        """By how many log-odds (..., targets) shares lie above the real ones."""
+        return logit(shares.clip(1e-4, 1 - 1e-4)) - logit(self.frequencies @ self.targets(self.cells))
+
+    def calibrated(
+        self, scores: np.ndarray, cells: np.ndarray, generated: np.ndarray, rng: np.random.Generator
+    ) -> Classes:
+        """Ready to redraw the rows that have the scores `generated`."""
+        outcome = replace(self, bias=np.zeros(self.n_targets))
+        for _ in range(20):
+            outcome = replace(outcome, bias=outcome.bias - self.excess(outcome.predictions(generated).mean(axis=0)))
+        return outcome
+
+    def redraw(self, cells: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        which, rarer = rng.random((2, len(cells)))
+        return self._become(cells, _pick(_chances(scores + self.bias), which), rarer)
+
+    def expected(self, targets: np.ndarray, scores: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        """The mean of the targets that `move` gives at full strength."""
+        leaves, goes = _coupling(scores + self.bias, moved + self.bias)
+        held = _complete(targets)
+        leaving = held * leaves
+        return (held - leaving + goes * leaving.sum(axis=1, keepdims=True))[:, : self.n_targets].clip(0, 1)
+
+    def move(
+        self, cells: np.ndarray, rows: Scored, moved: np.ndarray, strength: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        whether, whither, rarer = rng.random((3, len(cells)))
+        leaves, goes = _coupling(rows.scores + self.bias, moved + self.bias)
+        classes = self._classes(cells)
+        changed = whether < strength * leaves[np.arange(len(cells)), classes]
+        return self._become(cells, np.where(changed, _pick(goes, whither), classes), rarer)
+
+
+def _text(label: Any) -> str:
+    return f"{label:.12g}" if isinstance(label, float) else str(label)

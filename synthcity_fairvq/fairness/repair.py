@@ -1,0 +1,100 @@
+"""How far each row's score moves, for one notion of fairness."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.values import Indices
+
+Notion: TypeAlias = Literal["demographic_parity", "equalized_odds", "equal_opportunity", "none"]
+
+RANKS = (np.arange(100) + 0.5) / 100
+FEWEST_ROWS = 10
+
+
+def group_quantiles(scores: np.ndarray, group: Indices, n_groups: int) -> np.ndarray:
+    """(groups, RANKS) from (rows,) scores. A group with too few rows gets the quantiles of all rows."""
+    members = [scores[group == g] for g in range(n_groups)]
+    return np.array([np.quantile(own if len(own) >= FEWEST_ROWS else scores, RANKS) for own in members])
+
+
+@stored("QuantileMap")
+@dataclass(frozen=True)
+class QuantileMap:
+    """Carries each group's scores onto one distribution, and keeps their order within the group.
+
+    Attributes:
+        knots: (groups, RANKS) scores.
+        shifts: (groups, RANKS), what is added at each knot. Beyond the last knots the shift stays as it is there.
+    """
+
+    knots: np.ndarray
+    shifts: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, group: Indices, n_groups: int, target: np.ndarray) -> QuantileMap:
+        """`target` holds the wanted quantiles at RANKS. Tied scores go to the mean of their targets."""
+        knots = group_quantiles(scores, group, n_groups)
+        tied = knots[:, :, None] == knots[:, None, :]
+        return cls(knots, tied @ target / tied.sum(axis=2) - knots)
+
+    def __call__(self, scores: np.ndarray, group: Indices) -> np.ndarray:
+        moved = scores.copy()
+        for g in np.unique(group):
+            members = group == g
+            moved[members] += np.interp(scores[members], self.knots[g], self.shifts[g])
+        return moved
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows as the step sees them.
+
+    Attributes:
+        scores: (rows, targets) from the outcome model.
+        proxy: (rows, targets), how much the unprotected columns suggest a group whose scores are low.
+    """
+
+    group: Indices
+    scores: np.ndarray
+    proxy: np.ndarray
+
+
+@stored("Repair")
+@dataclass(frozen=True)
+class Repair:
+    """score′ = map_group(score + proxy_weight · proxy) + offset_group.
+
+    Attributes:
+        offsets: (groups, targets).
+        maps: One for each target, or none to leave the scores' shape alone.
+    """
+
+    offsets: np.ndarray
+    proxy_weight: float = 0.0
+    maps: tuple[QuantileMap, ...] = ()
+
+    @classmethod
+    def levelling(cls, rows: Scored, n_groups: int, proxy_weight: float) -> Repair:
+        """Gives every group the same distribution of scores: their Wasserstein barycentre, which moves them least."""
+        shares = np.bincount(rows.group, minlength=n_groups) / len(rows.group)
+        maps = tuple(
+            QuantileMap.fit(
+                scores + proxy_weight * proxy,
+                rows.group,
+                n_groups,
+                shares @ group_quantiles(scores, rows.group, n_groups),
+            )
+            for scores, proxy in zip(rows.scores.T, rows.proxy.T, strict=True)
+        )
+        return cls(np.zeros((n_groups, len(maps))), proxy_weight, maps)
+
+    def __call__(self, rows: Scored) -> np.ndarray:
+        scores = rows.scores + self.proxy_weight * rows.proxy
+        for target, carry in enumerate(self.maps):
+            scores[:, target] = carry(scores[:, target], rows.group)
+        return scores + self.offsets[rows.group]
