@@ -1,0 +1,69 @@
+"""Conditions that rows must meet, such as `("age", ">=", 65)`, on the values that users see."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from synthcity_fairvq.options import check_choice
+from synthcity_fairvq.table.values import Mask
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+OPERATORS = ("==", "!=", "in", "not in", *_COMPARISONS)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A blank cell meets no comparison, and equals only a blank."""
+
+    column: Hashable
+    operator: str
+    value: Any
+
+    def __post_init__(self) -> None:
+        check_choice("A condition's operator", self.operator, OPERATORS)
+        if self.operator in ("in", "not in") and not pd.api.types.is_list_like(self.value):
+            raise ValueError(f"The condition {self} needs a list of values.")
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.operator} {self.value!r}"
+
+    @property
+    def listed(self) -> list[Any]:
+        """The values that it names exactly."""
+        if self.operator in _COMPARISONS:
+            return []
+        return list(self.value) if self.operator in ("in", "not in") else [self.value]
+
+    def holds(self, rows: pd.DataFrame) -> Mask:
+        cells = rows[self.column]
+        if pd.api.types.is_datetime64_any_dtype(cells) and self.listed:
+            listed = list(pd.Series(self.listed).astype(cells.dtype))
+        else:
+            listed = self.listed
+        if self.operator not in _COMPARISONS:
+            among = cells.isin(listed) | (cells.isna() & any(map(pd.isna, listed)))
+            return among.to_numpy(dtype=bool) == (self.operator in ("==", "in"))
+        if isinstance(cells.dtype, pd.CategoricalDtype) and not (cells.cat.ordered and self.value in cells.cat.categories):
+            cells = cells.astype(object)
+        try:
+            met = _COMPARISONS[self.operator](cells.dropna(), self.value)
+        except TypeError as error:
+            raise ValueError(f"The condition {self} cannot be applied to a column of type {cells.dtype}.") from error
+        return met.reindex(cells.index, fill_value=False).to_numpy(dtype=bool)
+
+
+def read_conditions(where: Iterable[tuple[Hashable, str, Any]]) -> list[Condition]:
+    triples = list(where)
+    if not all(isinstance(triple, (tuple, list)) and len(triple) == 3 for triple in triples):
+        raise ValueError(f"where must be a list of (column, operator, value), such as [('age', '>=', 65)], not {where!r}.")
+    return [Condition(*triple) for triple in triples]
