@@ -1,0 +1,21 @@
+"""RCC-GAN's two encodings as RDT transformers. Their NumPy cores, `nvmm` and `cantor`, do not need RDT."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from synthcity_fairvq.transformers.encoder import CantorConditionalEncoder
+    from synthcity_fairvq.transformers.normalizer import NVMMVGMNormalizer
+
+__all__ = ["CantorConditionalEncoder", "NVMMVGMNormalizer"]
+
+_MODULES = {"CantorConditionalEncoder": "encoder", "NVMMVGMNormalizer": "normalizer"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the GAN can use the cores without loading RDT.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
