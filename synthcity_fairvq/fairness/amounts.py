@@ -34,6 +34,8 @@ class Amounts:
     """
 
     objective: ClassVar[str] = SQUARED
+    n_targets: ClassVar[int] = 1
+    can_redraw: ClassVar[bool] = True
 
     quantiles: Quantiles
     bands: np.ndarray | None = None

@@ -23,6 +23,12 @@ def expired(deadline: float | None) -> bool:
     return deadline is not None and time.monotonic() >= deadline
 
 
+def share_of(deadline: float | None, share: float) -> float | None:
+    """When `share` of the time that is left will have passed."""
+    now = time.monotonic()
+    return None if deadline is None else now + share * (deadline - now)
+
+
 class _StopAt(xgb.callback.TrainingCallback):
     def __init__(self, deadline: float | None) -> None:
         super().__init__()
@@ -103,7 +109,7 @@ def cross_fit(
     targets: np.ndarray,
     folds: Sequence[Indices],
     *,
-    like: xgb.DMatrix,
+    like: Values,
     objective: str,
     rounds: int,
     rate: float,
@@ -124,10 +130,11 @@ def cross_fit(
         "reg_lambda": 5,
     }
     boosters: list[xgb.Booster] = []
+    binned = features.matrix(like)
     for fold in folds:
         if boosters and expired(deadline):
             break
-        train = features.matrix(np.delete(values, fold, axis=0), like=like)
+        train = features.matrix(np.delete(values, fold, axis=0), like=binned)
         train.set_label(np.delete(targets, fold, axis=0))
         check = features.matrix(values[fold], like=train)
         check.set_label(targets[fold])

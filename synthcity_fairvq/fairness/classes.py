@@ -81,8 +81,13 @@ class Classes:
     def n_targets(self) -> int:
         return 1 if self.n_classes <= 2 else self.n_classes
 
-    def label(self, column: Column, k: int) -> str:
-        return _text(self.cells[k] if column.labels is None else column.labels[int(self.cells[k])])
+    @property
+    def can_redraw(self) -> bool:
+        """The scores cannot tell the rarer cells apart, so the generator's choice among them is better."""
+        return len(self.cells) <= MOST_CLASSES
+
+    def favourable(self, column: Column) -> str:
+        return _text(self.cells[0] if column.labels is None else column.labels[int(self.cells[0])])
 
     def _classes(self, cells: np.ndarray) -> Indices:
         matches = cells[:, None] == self.cells[: self.n_classes - 1]

@@ -7,10 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from synthcity_fairvq.table.values import Indices, Mask
+from synthcity_fairvq.fairness.attributes import head_counts
+from synthcity_fairvq.fairness.groups import Groups
+from synthcity_fairvq.table.values import Indices, Mask, TrainingRows
 
 FEWEST_PEOPLE = 10  # with a given outcome in a group, for a rate among them to mean anything
 SOFTNESS = 0.15  # decisions this near the cut-off count in part, which steadies the rates of small groups
+
+
+def group_sizes(groups: Groups, rows: TrainingRows, among: Mask | slice = slice(None)) -> Indices:
+    """(groups,) people."""
+    return head_counts(groups.of(rows.values)[among], rows.people[among], len(groups.names))
 
 
 @dataclass(frozen=True)

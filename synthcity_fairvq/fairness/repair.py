@@ -16,6 +16,11 @@ RANKS = (np.arange(100) + 0.5) / 100
 FEWEST_ROWS = 10
 
 
+def group_sums(columns: np.ndarray, group: Indices, n_groups: int = 0) -> np.ndarray:
+    """(groups, targets) from (rows, targets)."""
+    return np.transpose([np.bincount(group, column, n_groups) for column in columns.T])
+
+
 def group_quantiles(scores: np.ndarray, group: Indices, n_groups: int) -> np.ndarray:
     """(groups, RANKS) from (rows,) scores. A group with too few rows gets the quantiles of all rows."""
     members = [scores[group == g] for g in range(n_groups)]

@@ -9,14 +9,22 @@ from typing import Any, get_args
 import numpy as np
 
 from synthcity_fairvq.fairness.amounts import Amounts
-from synthcity_fairvq.fairness.boosting import Scorer
-from synthcity_fairvq.fairness.classes import Classes
-from synthcity_fairvq.fairness.fitting import Fitting
+from synthcity_fairvq.fairness.boosting import Scorer, share_of
+from synthcity_fairvq.fairness.evidence import Evidence
+from synthcity_fairvq.fairness.giveaways import giveaway_notes
 from synthcity_fairvq.fairness.groups import Groups
-from synthcity_fairvq.fairness.model import Proxy
-from synthcity_fairvq.fairness.repair import Notion, Repair, Scored
+from synthcity_fairvq.fairness.notions import Plan, plan_odds, plan_parity
+from synthcity_fairvq.fairness.outcome_model import Outcome, OutcomeModel, read_outcome
+from synthcity_fairvq.fairness.proxy import Proxy
+from synthcity_fairvq.fairness.rates import FEWEST_PEOPLE, group_sizes
+from synthcity_fairvq.fairness.repair import Notion, Scored
+from synthcity_fairvq.fairness.tuning import Tuner
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.values import TrainingRows, Values
+
+
+def _refusing(reason: str) -> dict[str, Plan]:
+    return {notion: Plan(refusal=reason) for notion in get_args(Notion) if notion != "none"}
 
 
 @stored("OutcomeStep")
@@ -25,20 +33,20 @@ class OutcomeStep:
     """Redraws outcomes where that is more faithful, and changes as few as it must for a notion of fairness.
 
     Attributes:
+        column: The outcome's place in `Values`.
+        plans: By notion.
         redraws: Whether real held-out rows preferred the outcome model's outcomes to the generator's own.
-        repairs: By notion, for those that can be had; `refusals` has the reason for each of the others.
-        notes: What users should be told when fairness is on.
+        cautions: What users should be told under any notion.
     """
 
     groups: Groups
     column: int
-    refusals: dict[str, str]
-    repairs: dict[str, Repair]
-    notes: tuple[str, ...] = ()
-    redraws: bool = False
-    outcome: Classes | Amounts | None = None
+    plans: dict[str, Plan]
+    outcome: Outcome | None = None
     scorer: Scorer | None = None
+    redraws: bool = False
     proxy: Proxy | None = None
+    cautions: tuple[str, ...] = ()
 
     @classmethod
     def fit(
@@ -61,29 +69,51 @@ class OutcomeStep:
             generated: Rows from the fitted generator.
             deadline: A `time.monotonic()` after which the work is cut short.
         """
-        fitting = Fitting(rows, groups, outcome, favorable, after, generated, rng, deadline)
-        if fitting.obstacle:
-            return cls(groups, outcome, dict.fromkeys(get_args(Notion)[:-1], fitting.obstacle), {})
-        scorer, redraws = fitting.learn_outcome()
-        proxy = fitting.tune()
-        return cls(
-            groups,
-            outcome,
-            fitting.refusals,
-            fitting.repairs,
-            tuple(fitting.notes),
-            redraws,
-            fitting.outcome,
-            scorer,
-            proxy,
-        )
+        column, known = rows.columns[outcome], ~np.isnan(rows.values[:, outcome])
+        cells = rows.values[known, outcome]
+        if len(np.unique(cells)) < 2 or np.isnan(generated[:, outcome]).all():
+            return cls(groups, outcome, _refusing(f"{column.name!r} has fewer than two values to choose between."))
+        kind = read_outcome(column, cells, favorable, rows.min_count)
+        if len(np.unique(rows.people[known])) < 2 * FEWEST_PEOPLE:
+            return cls(groups, outcome, _refusing(f"fewer than {2 * FEWEST_PEOPLE} people have a {column.name!r}."))
+
+        evidence = Evidence.gather(rows, generated, outcome, after, kind.n_targets, rng, deadline)
+        comparable = (group_sizes(groups, evidence.real) >= FEWEST_PEOPLE).sum() >= 2
+        model = OutcomeModel.fit(evidence, kind, rng, share_of(deadline, 0.3 if comparable else 0.7))
+        if not comparable:
+            plans = _refusing(f"it compares protected groups, and needs two of {FEWEST_PEOPLE} people or more.")
+            return cls(groups, outcome, plans, model.outcome, model.scorer if model.redraws else None, model.redraws)
+
+        proxy, real_proxy = Proxy.fit(evidence, groups, model.real_scores, share_of(deadline, 0.2))
+        tuner = Tuner(evidence, groups, model, proxy(evidence.generated), real_proxy, deadline)
+        plans = {
+            "demographic_parity": plan_parity(tuner, column),
+            "equalized_odds": plan_odds(tuner, column, named=favorable is not None, both=True),
+            "equal_opportunity": plan_odds(tuner, column, named=favorable is not None, both=False),
+        }
+        kind, parity = model.outcome, plans["demographic_parity"].repair
+        if isinstance(kind, Amounts) and parity:
+            drawn = evidence.generated[:, outcome]
+            drawn = kind.redraw(drawn, model.generated_scores, rng) if model.redraws else drawn
+            kind = kind.levelling(drawn, tuner.generated, parity(tuner.generated), len(groups.names), rng)
+        cautions = giveaway_notes(evidence, model.truth)
+        return cls(groups, outcome, plans, kind, model.scorer, model.redraws, proxy, cautions)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What users should be told under demographic parity, the default notion."""
+        return self.notes_for("demographic_parity")
+
+    def notes_for(self, fairness: Notion) -> tuple[str, ...]:
+        """What users should be told under `fairness`: near-perfect predictors, unmeasurable groups, shortfalls."""
+        return () if fairness == "none" else self.cautions + self.plans[fairness].notes
 
     def check(self, fairness: Notion) -> None:
         """Raise a ValueError with the reason if `fairness` has no meaning here or cannot be measured."""
         if fairness not in get_args(Notion):
             raise ValueError(f"fairness must be one of {get_args(Notion)}; got {fairness!r}.")
-        if fairness in self.refusals:
-            raise ValueError(f"fairness={fairness!r} cannot be had: {self.refusals[fairness]}")
+        if fairness != "none" and self.plans[fairness].refusal:
+            raise ValueError(f"fairness={fairness!r} does not apply here: {self.plans[fairness].refusal}")
 
     def apply(self, values: Values, fairness: Notion, strength: float, rng: np.random.Generator) -> np.ndarray:
         """The outcome cells for `values`. No row's outcome depends on the other rows, and blanks stay blank."""
@@ -94,7 +124,7 @@ class OutcomeStep:
         rng = np.random.default_rng(rng.integers(2**63))
         result = values[:, self.column].copy()
         present = ~np.isnan(result)
-        repair = self.repairs.get(fairness) if strength > 0 else None
+        repair = self.plans[fairness].repair if fairness != "none" and strength > 0 else None
         if self.outcome is None or self.scorer is None or not present.any() or not (repair or self.redraws):
             return result
         values, cells = values[present], result[present]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.stats import rankdata
 
-from synthcity_fairvq.fairness.amounts import Amounts
 from synthcity_fairvq.fairness.boosting import Probe, expired
 from synthcity_fairvq.fairness.classes import Classes
-from synthcity_fairvq.fairness.rates import Rates
-from synthcity_fairvq.fairness.repair import Repair, Scored
+from synthcity_fairvq.fairness.evidence import Evidence
+from synthcity_fairvq.fairness.groups import Groups
+from synthcity_fairvq.fairness.outcome_model import OutcomeModel
+from synthcity_fairvq.fairness.rates import Rates, group_sizes
+from synthcity_fairvq.fairness.repair import FEWEST_ROWS, Repair, Scored, group_sums
+from synthcity_fairvq.table.values import Mask
 
 ROUNDS = 3
 PROXY_WEIGHTS = (0.0, 0.5, 1.0, 2.0, 4.0)
@@ -31,25 +34,32 @@ def _worth(ratio: np.ndarray) -> np.ndarray:
     return np.interp(ratio, [0, 0.8, 0.95], [0, 0.16, 0.166])
 
 
-@dataclass(frozen=True)
 class Tuner:
-    """Finds the repair for each notion. Past the deadline it trains no more probes, and trusts the outcome model.
+    """Finds the repair for each notion. Past the deadline it trains no more probes, and trusts the outcome model."""
 
-    Attributes:
-        start: (generated rows, targets), the outcomes before any repair; their chances if they are redrawn.
-        truth: (real rows, targets).
-        aware, blind: Probes that do and do not read the protected columns.
-    """
+    def __init__(
+        self,
+        evidence: Evidence,
+        groups: Groups,
+        model: OutcomeModel,
+        generated_proxy: np.ndarray,
+        real_proxy: np.ndarray,
+        deadline: float | None,
+    ) -> None:
+        real, generated, outcome = evidence.real.values, evidence.generated, model.outcome
+        self.outcome, self.truth, self.deadline = outcome, model.truth, deadline
+        self.groups, self.rows, self.n_groups = groups, evidence.real, len(groups.names)
+        self.real = Scored(groups.of(real), model.real_scores, real_proxy)
+        self.generated = Scored(groups.of(generated), model.generated_scores, generated_proxy)
+        self.aware = model.probe
+        self.blind = Probe(evidence.features(without=groups.columns), generated, real, outcome.objective)
+        # Probes learn from expected outcomes, not drawn ones, so that the loop does not chase the luck of a draw.
+        own = generated[:, evidence.index]
+        self.start = outcome.predictions(model.generated_scores) if model.redraws else outcome.targets(own)
 
-    outcome: Classes | Amounts
-    n_groups: int
-    generated: Scored
-    start: np.ndarray
-    real: Scored
-    truth: np.ndarray
-    aware: Probe
-    blind: Probe
-    deadline: float | None
+    def rates(self, *among: Mask) -> Rates:
+        sizes = np.array([group_sizes(self.groups, self.rows, mask) for mask in among])
+        return Rates(self.real.group, among, sizes, central=not isinstance(self.outcome, Classes))
 
     def _released(self, repair: Repair) -> np.ndarray:
         return self.outcome.expected(self.start, self.generated.scores, repair(self.generated))
@@ -63,8 +73,8 @@ class Tuner:
         moved, offsets = repair(self.generated), np.zeros((len(sizes), self.start.shape[1]))
         for _ in range(12):
             released = self.outcome.expected(self.start, self.generated.scores, moved + offsets[group])
-            totals = np.transpose([np.bincount(group, target, len(sizes)) for target in released.T])
-            excess = self.outcome.excess(totals / sizes.clip(min=1)).clip(-1, 1) * (sizes >= 10)
+            shares = group_sums(released, group, len(sizes)) / sizes.clip(min=1)
+            excess = self.outcome.excess(shares).clip(-1, 1) * (sizes >= FEWEST_ROWS)
             offsets -= excess
             if np.abs(excess).max() < 0.005:
                 break

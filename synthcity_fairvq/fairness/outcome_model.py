@@ -1,0 +1,80 @@
+"""Learning the outcome from the real rows, and judging whether that beats the generator's own outcomes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from synthcity_fairvq.fairness.amounts import Amounts
+from synthcity_fairvq.fairness.boosting import Probe, Scorer, cross_fit
+from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
+from synthcity_fairvq.fairness.evidence import Evidence
+from synthcity_fairvq.table.quantiles import Quantiles
+from synthcity_fairvq.table.values import Column
+
+Outcome: TypeAlias = Classes | Amounts
+
+
+def read_outcome(column: Column, cells: np.ndarray, favorable: Any | None, min_count: int) -> Outcome:
+    """A number with only a few values is a set of classes."""
+    if column.is_category or len(np.unique(cells)) <= MOST_CLASSES:
+        return Classes.fit(column, cells, favorable)
+    return Amounts(Quantiles.fit(cells, column.step, min_count))
+
+
+@dataclass(frozen=True)
+class OutcomeModel:
+    """The scorer, with all that was worked out on the way and that tuning needs again.
+
+    Attributes:
+        truth, real_scores: (real rows, targets).
+        generated_scores: (generated rows, targets).
+        probe: Reads the same columns as the scorer.
+    """
+
+    outcome: Outcome
+    scorer: Scorer
+    redraws: bool
+    truth: np.ndarray
+    real_scores: np.ndarray
+    generated_scores: np.ndarray
+    probe: Probe
+
+    @classmethod
+    def fit(
+        cls, evidence: Evidence, outcome: Outcome, rng: np.random.Generator, deadline: float | None
+    ) -> OutcomeModel:
+        real, generated, features = evidence.real.values, evidence.generated, evidence.features()
+        cells = real[:, evidence.index]
+        truth = outcome.targets(cells)
+        scorer, real_scores = cross_fit(
+            features,
+            real,
+            truth,
+            evidence.folds,
+            like=generated,
+            objective=outcome.objective,
+            rounds=150 if outcome.n_targets == 1 else 50,
+            rate=0.2,
+            deadline=deadline,
+        )
+        scores, checked = scorer(generated), np.concatenate(evidence.folds[: len(scorer.boosters)])
+        outcome = outcome.calibrated(real_scores[checked], cells[checked], scores, rng)
+        probe = Probe(features, generated, real, outcome.objective)
+        redraws = not evidence.after and outcome.can_redraw and _redrawing_wins(evidence, outcome, scorer, probe, rng)
+        return cls(outcome, scorer, redraws, truth, real_scores, scores, probe)
+
+
+def _redrawing_wins(
+    evidence: Evidence, outcome: Outcome, scorer: Scorer, probe: Probe, rng: np.random.Generator
+) -> bool:
+    """Whether redrawn outcomes teach a probe more about real rows that neither source of outcomes has seen."""
+    fold, held_out = evidence.folds[0], evidence.real.held_out
+    unseen = fold[held_out[fold]] if held_out[fold].any() else fold
+    own, cells = evidence.generated[:, evidence.index], evidence.real.values[unseen, evidence.index]
+    redrawn = outcome.redraw(own, Scorer(scorer.features, scorer.boosters[:1])(evidence.generated), rng)
+    before, after = (outcome.loss(probe(outcome.targets(taught))[unseen], cells) for taught in (own, redrawn))
+    # Half a standard error, so that luck alone seldom overrules the generator.
+    return bool((before - after).mean() > 0.5 * (before - after).std() / len(unseen) ** 0.5)
