@@ -1,0 +1,111 @@
+"""The three findings that a report opens with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+FOUR_FIFTHS = 0.8
+NOT_ASSESSED = "not assessed"
+
+Figures = Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A status of a few words, and the sentences behind it."""
+
+    status: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a report concludes.
+
+    Attributes:
+        parity: The four-fifths rule is "met", "missed", "inconclusive" or "not assessed".
+        accuracy: What training on the synthetic rows costs, or "not assessed".
+        copying: "signs found", "no sign" or "not assessed".
+    """
+
+    parity: Finding
+    accuracy: Finding
+    copying: Finding
+
+    @property
+    def titled(self) -> dict[str, Finding]:
+        return {"Four-fifths rule": self.parity, "Accuracy cost": self.accuracy, "Copying": self.copying}
+
+
+def not_assessed(reason: str) -> Finding:
+    return Finding(NOT_ASSESSED, f"{reason[0].upper()}{reason[1:]}.")
+
+
+def judge_parity(figures: Figures, *, favorable_named: bool, unmeasured: Sequence[str]) -> Finding:
+    """Met only if the whole interval is at or above 0.8, with and without the protected columns, for every group."""
+    lows, highs, clauses = [], [], []
+    for prefix, how in (("", "with"), ("blind_", "without")):
+        value, low, high = (figures[f"{prefix}parity_ratio{end}"] for end in ("", "_low", "_high"))
+        if value is not None and low is not None and high is not None:
+            lows.append(low)
+            highs.append(high)
+            clauses.append(f"{value:.2f} ({low:.2f} to {high:.2f}) {how} the protected data")
+    left_out = f" Too few held-out rows to measure: {_some(unmeasured)}." if unmeasured else ""
+    if not clauses:
+        reason = "There is no ratio: fewer than two groups can be measured, or the model decides alike for everyone."
+        return Finding("inconclusive", reason + left_out)
+
+    found = (
+        "Trained on the synthetic rows, a model selects the least favoured real group at this share of the most "
+        f"favoured group's rate: {', and '.join(clauses)}."
+    )
+    if not favorable_named:
+        status, why = "inconclusive", "The favourable outcome was not named, and the rule applies only to that."
+    elif min(highs) < FOUR_FIFTHS:
+        status, why = "missed", "The rule asks for 0.80."
+    elif min(lows) < FOUR_FIFTHS:
+        status, why = "inconclusive", "A 95% interval spans the 0.80 that the rule asks for."
+    elif unmeasured or figures["parity_ratio"] is None:
+        status, why = "inconclusive", "That reaches 0.80, but not everything could be measured."
+    else:
+        status, why = "met", "The rule asks for 0.80."
+        linear = [figures[f"linear_{blind}parity_ratio"] for blind in ("", "blind_")]
+        if (worst := min((ratio for ratio in linear if ratio is not None), default=1.0)) < FOUR_FIFTHS:
+            why += f" A linear model, tried as a cross-check, reaches only {worst:.2f}."
+    return Finding(status, f"{found} {why}{left_out}")
+
+
+def judge_accuracy(figures: Figures) -> Finding:
+    for name, title in (("auc", "AUC"), ("r2", "R²")):
+        made, real = figures[name], figures[f"real_{name}"]
+        if made is not None and real is not None:
+            cost = round(real - made, 3)
+            return Finding(
+                f"{cost:.3f} {title}" if cost > 0 else "none",
+                f"On held-out real rows, a model trained on the synthetic rows reaches an {title} of {made:.3f}. "
+                f"Trained on the real rows, it reaches {real:.3f}.",
+            )
+    return not_assessed("the outcome does not vary among the held-out rows")
+
+
+def judge_copying(figures: Figures, signs: Sequence[str], no_holdout: str) -> Finding:
+    if signs:
+        return Finding("signs found", " ".join(signs))
+    if figures["copies"] is None:
+        return not_assessed("there is no column to compare but the outcome")
+    copies = f"{figures['copies']:.1%} of synthetic rows equal a training row"
+    if no_holdout:
+        return not_assessed(
+            f"{no_holdout}, so near copies cannot be ruled out. {copies}; chance gives {figures['natural_copies']:.1%}"
+        )
+    return Finding(
+        "no sign",
+        f"{copies}, as do {figures['holdout_copies']:.1%} of unseen real rows. Neither nearness to the training rows "
+        "nor a membership attack shows copying. This is a test, not a guarantee of privacy.",
+    )
+
+
+def _some(names: Sequence[str], at_most: int = 4) -> str:
+    more = f" and {len(names) - at_most} more" if len(names) > at_most else ""
+    return "; ".join(names[:at_most]) + more

@@ -1,0 +1,111 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from synthcity_fairvq.evaluation import distances, evaluate, privacy_figures
+
+
+@pytest.fixture(scope="module")
+def train(loans):
+    return loans(1200, 0)
+
+
+@pytest.fixture(scope="module")
+def holdout(loans):
+    return loans(600, 1)
+
+
+def coarse(n, seed):
+    """So few combinations that every row has twins."""
+    return pd.DataFrame(np.random.default_rng(seed).choice(list("abc"), (n, 3)), columns=list("xyz"))
+
+
+def test_fresh_rows_score_as_the_holdout_does(loans, train, holdout):
+    found = privacy_figures(train, loans(1200, 2), holdout)
+    assert found["memorised"] == pytest.approx(0, abs=0.15)
+    assert found["membership_auc"] == pytest.approx(0.5, abs=0.05)
+    assert found["dcr"] == pytest.approx(found["holdout_dcr"], rel=0.15)
+    assert found["nndr"] == pytest.approx(found["holdout_nndr"], rel=0.15)
+    assert found["copies"] < 0.01
+
+
+def test_a_copy_is_found_behind_a_changed_outcome(train, holdout):
+    found = privacy_figures(
+        train, train.sample(frac=1, random_state=0).assign(approved="no"), holdout, outcome="approved"
+    )
+    assert (found["copies"], found["dcr"], found["nndr"]) == (1, 0, 0)
+    assert min(found["memorised"], found["membership_auc"]) > 0.99
+
+
+def test_a_copy_is_found_after_a_trip_through_csv(train):
+    exact = train.assign(debt=np.random.default_rng(0).random(len(train)))
+    assert privacy_figures(exact, pd.read_csv(io.StringIO(exact.to_csv(index=False))))["copies"] > 0.99
+
+
+def test_near_copies_are_signs_of_copying(train, holdout):
+    report = evaluate(train, train.assign(income=train["income"] + 0.01), holdout=holdout)
+    assert report.figures["copies"] < 0.01
+    assert report.verdict.copying.status == "signs found"
+
+
+def test_copies_are_signs_even_without_a_holdout(train):
+    assert evaluate(train, train).verdict.copying.status == "signs found"
+
+
+def test_reused_identifiers_are_signs_of_copying(loans, train, holdout):
+    emails = [f"person{k}@example.org" for k in range(1800)]
+    report = evaluate(
+        train.assign(email=emails[:1200]),
+        loans(1200, 2).assign(email=emails[:1200]),
+        holdout=holdout.assign(email=emails[1200:]),
+    )
+    assert (report.figures["rare_values"], report.figures["holdout_rare_values"]) == (1, 0)
+    assert "email" in report.verdict.copying.reason
+    assert "example.org" not in str(report)
+
+
+@pytest.mark.parametrize("n_shared", [60, 600])
+def test_a_holdout_that_overlaps_is_not_used(loans, train, holdout, n_shared):
+    tainted = pd.concat([holdout[n_shared:], train[:n_shared]], ignore_index=True)
+    assert privacy_figures(train, loans(300, 2), tainted)["memorised"] is None
+
+
+def test_natural_duplicates_are_neither_overlap_nor_copying():
+    report = evaluate(coarse(1000, 0), coarse(1000, 1), holdout=coarse(300, 2))
+    assert report.figures["copies"] == report.figures["holdout_copies"] == 1
+    assert report.figures["memorised"] == pytest.approx(0, abs=0.1)
+    assert report.verdict.copying.status == "no sign"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_some_natural_duplicates_are_not_overlap(loans, seed):
+    rows = loans(1000, seed).round({"income": 0, "debt": 1})
+    found = privacy_figures(rows[:800], rows[:50], rows[800:].reset_index(drop=True))
+    assert found["holdout_copies"] > 0.02
+
+
+def test_overlap_among_duplicates_shows_in_the_index():
+    train = coarse(1000, 0)
+    assert privacy_figures(train, coarse(100, 1), train.sample(200, random_state=0))["memorised"] is None
+
+
+def test_a_holdout_with_the_same_people_is_not_used(train, holdout):
+    real = train.assign(person=np.arange(1200) // 2)
+    for first, usable in ((0, False), (600, True)):
+        found = privacy_figures(real, real, holdout.assign(person=first + np.arange(600) // 2), entity="person")
+        assert (found["memorised"] is not None) == usable
+
+
+def test_searching_in_blocks_changes_nothing(loans, train, holdout, monkeypatch):
+    whole = privacy_figures(train, loans(300, 2), holdout)
+    monkeypatch.setattr(distances, "_CELLS_AT_ONCE", 2_000)
+    assert privacy_figures(train, loans(300, 2), holdout) == pytest.approx(whole)
+
+
+def test_copies_are_found_among_hundreds_of_labels(loans):
+    rows = loans(3000, 0).assign(town=[f"t{k % 300}" for k in range(3000)])
+    found = privacy_figures(rows[:2400], rows[:500], rows[2400:], roles={"town": "category"})
+    assert found["memorised"] > 0.99
+    assert found["dcr"] == 0 < found["holdout_dcr"]
