@@ -1,0 +1,61 @@
+"""The `fairvq` command. Nothing slow is imported until the arguments have been read."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from synthcity_fairvq.cli.arguments import as_options, parser
+from synthcity_fairvq.cli.paths import settle_paths
+
+FAILED, INTERRUPTED = 1, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code. Wrong usage exits with 2."""
+    args = parser().parse_args(argv)
+    try:
+        with _in_terminal():
+            settle_paths(args)
+            from synthcity_fairvq.cli.commands import COMMANDS
+
+            COMMANDS[args.command](args)
+    except KeyboardInterrupt:
+        print("fairvq: interrupted. No file was left half-written.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        if args.traceback:
+            raise
+        print(f"fairvq: error: {_one_line(error)}", file=sys.stderr)
+        return FAILED
+    return 0
+
+
+def _one_line(error: Exception) -> str:
+    text = as_options(" ".join(str(error).split()))
+    if isinstance(error, (ValueError, OSError, RuntimeError)):
+        return text
+    return f"{type(error).__name__}: {text} (--traceback shows where)"
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(as_options(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _in_terminal() -> Iterator[None]:
+    """Print notices above the progress bars, and let `kill` clear up as Ctrl-C does."""
+    logger, handler = logging.getLogger("synthcity_fairvq"), _Notices()
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        signal.signal(signal.SIGTERM, on_terminate)

@@ -1,0 +1,178 @@
+"""What each command does: read the files, call the plain classes, write the results."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+import synthcity_fairvq as fairvq
+from synthcity_fairvq.cli.arguments import parser
+from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of
+from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
+from synthcity_fairvq.files import Dialect, check_format, example_rows, read_table, write_table
+from synthcity_fairvq.table import Table
+
+if TYPE_CHECKING:
+    from synthcity_fairvq.batches import Batches
+    from synthcity_fairvq.synthesizer import Synthesizer
+
+HELD_OUT = 0.2
+
+
+def fit(args: Namespace) -> None:
+    _fitted(args, _real_rows(args)).save(args.output)
+    _say(f"Wrote the model to {args.output}.")
+
+
+def sample(args: Namespace) -> None:
+    check_format(args.output)
+    model = fairvq.load(args.model, device=args.device)
+    _write_rows(args, model, args.rows, **_chosen(args, "fairness", "strength", "guidance"))
+
+
+def synthesize(args: Namespace) -> None:
+    check_format(args.output)
+    real = _real_rows(args)
+    rows_wanted(args, real, _dialect(args))  # a mistake there should not wait for the end of training
+    _synthesize(args, real)
+
+
+def demo(args: Namespace) -> None:
+    _say(f"The real table is {CREDIT}")
+    options = parser().parse_args(["synthesize", str(ADULT), "--protected=sex", "--outcome=income", "--favorable=>50K"])
+    vars(options).update(vars(args), rows=None)
+    _synthesize(options, load_adult(args.rows))
+
+
+def evaluate(args: Namespace) -> None:
+    real, dialect = _real_rows(args), _dialect(args)
+    holdout = args.holdout and read_table(args.holdout, dialect, like=real)
+    synthetic = read_table(args.synthetic, _dialect(args, skip_rows=0), like=real)
+    _report(args, real, synthetic, holdout, altered=None)
+
+
+def inspect(args: Namespace) -> None:
+    real = _real_rows(args)
+    named = columns_of(args, real, _dialect(args))
+    table, _ = Table.fit(
+        real,
+        roles=named["roles"],
+        entity=args.entity,
+        keep=[name for name in (*named["protected"], args.outcome) if name is not None],
+        rng=np.random.default_rng(args.random_state),
+        **_chosen(args, "min_count"),
+    )
+    _show("\n".join([table.roles.to_string(index=False), *table.rules]))
+
+
+COMMANDS = {command.__name__: command for command in (demo, synthesize, fit, sample, evaluate, inspect)}
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _show(result: str) -> None:
+    # A terminal that cannot show a label must not cost users the figures.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(result.encode(encoding, "replace").decode(encoding))
+
+
+def _chosen(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def _dialect(args: Namespace, **changes: Any) -> Dialect:
+    return Dialect(**_chosen(args, *(field.name for field in fields(Dialect))) | changes)
+
+
+def _real_rows(args: Namespace) -> pd.DataFrame:
+    not_numbers = [name for name, role in args.role or () if role != "number"]
+    real = read_table(args.table, _dialect(args), text_columns=[*not_numbers, args.entity])
+    _say(f"Read {len(real):,} rows of {real.shape[1]:,} columns from {args.table}.")
+    return real
+
+
+def _fitted(args: Namespace, real: pd.DataFrame) -> Synthesizer:
+    columns = columns_of(args, real, _dialect(args)) | _chosen(args, "after_outcome")
+    from synthcity_fairvq.generators import GENERATORS  # only now, so that a bad file does not wait for torch
+
+    model = GENERATORS[args.generator](
+        verbose=not args.quiet,
+        group_shares=shares_of(args, real, args.protected or (), _dialect(args)),
+        **_chosen(args, "random_state", "preset", "max_seconds", "epochs", "batch_size", "lr", "min_count", "rules"),
+        **_chosen(args, "device", "fairness", "strength", "guidance"),
+    )
+    return model.fit(real, **columns)
+
+
+def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
+    n_rows = len(real) if args.rows is None else args.rows
+    if not args.report:
+        _write_rows(args, _fitted(args, real), n_rows)
+        return
+    if n_rows == 0:
+        raise ValueError("A report needs synthetic rows, but --rows is 0.")
+    columns_of(args, real, _dialect(args))  # checks the name of --entity
+    train, holdout = _split(real, args.entity, np.random.default_rng(args.random_state))
+    _say(f"Held out {len(holdout):,} rows for the report.")
+    model = _fitted(args, train)
+    synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(real)))
+    _report(args, train, synthetic, holdout, altered=model.is_fair)
+
+
+def _split(real: pd.DataFrame, entity: str | None, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows to learn and the rows to hold out, with nobody on both sides."""
+    people = np.arange(len(real))
+    if entity is not None:
+        codes = pd.factorize(real[entity])[0]
+        people = pd.factorize(np.where(codes < 0, -1 - people, codes))[0]  # a row with no ID is a person of its own
+    n_people = people.max() + 1
+    held = rng.permutation(n_people)[people] < round(HELD_OUT * n_people)
+    return real[~held], real[held]
+
+
+def _write_rows(
+    args: Namespace, model: Synthesizer, n: int | None, keep: int = 0, **options: Any
+) -> list[pd.DataFrame]:
+    """Stream `n` rows to the output, and return the batches that hold the first `keep`."""
+    example, dialect, kept = example_rows(model.table), _dialect(args), []
+    batches = model.batches(
+        n,
+        random_state=args.random_state,
+        group_shares=shares_of(args, example, model.protected, dialect),
+        **rows_wanted(args, example, dialect),
+        **options,
+    )
+
+    def watched(batches: Batches) -> Iterator[pd.DataFrame]:
+        for index, batch in enumerate(batches):
+            if index * batches.size < keep:
+                kept.append(batch)
+            yield batch
+            bar.update(len(batch))
+
+    with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=args.quiet, leave=False) as bar:
+        write_table(watched(batches), args.output, example, dialect)
+    _say(f"Wrote {batches.n_rows:,} synthetic rows to {args.output}.")
+    return kept
+
+
+def _report(
+    args: Namespace, train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, altered: bool | None
+) -> None:
+    options = columns_of(args, train, _dialect(args)) | _chosen(args, "min_count", "random_state")
+    _say("Measuring the synthetic rows...")
+    report = fairvq.evaluate(train, synthetic, holdout=holdout, altered=altered, **options)
+    if args.report:
+        report.save(args.report)
+    _show(str(report))
+    if args.report:
+        _say(f"Wrote the report to {args.report}.")

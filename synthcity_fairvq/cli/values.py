@@ -1,0 +1,65 @@
+"""Options name cells as text. Here they become the values that the table holds: "40" is 40 in a column of ages."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from argparse import Namespace
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from synthcity_fairvq.files import Dialect, cells_like
+
+
+def _column(table: pd.DataFrame, name: Hashable) -> Hashable:
+    """The column that `name` spells. A model that was fitted in Python may have names that are not text."""
+    names = {str(column): column for column in table}
+    if str(name) not in names:
+        near = difflib.get_close_matches(str(name).lower(), [known.lower() for known in names], n=1)
+        hints = [f" Did you mean {known!r}?" for known in names if known.lower() in near]
+        raise ValueError(f"The table has no column named {name!r}.{''.join(hints[:1])}")
+    return names[str(name)]
+
+
+def _value(table: pd.DataFrame, name: Hashable, text: str, dialect: Dialect) -> Any:
+    if not text.strip():
+        return None
+    return cells_like(pd.Series([text.strip()]), table[_column(table, name)], dialect).tolist()[0]
+
+
+def columns_of(args: Namespace, real: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:
+    """The arguments that `fit` and `evaluate` share."""
+    bins, roles, favorable = dict(args.bins or ()), dict(args.role or ()), args.favorable
+    for name in (*(args.protected or ()), args.outcome, args.entity, *bins, *roles):
+        if name is not None:
+            _column(real, name)
+    if favorable not in (None, "high", "low") and args.outcome is not None:
+        favorable = _value(real, args.outcome, favorable, dialect)
+    named = {"protected": args.protected or (), "outcome": args.outcome, "entity": args.entity}
+    return {**named, "favorable": favorable, "bins": bins, "roles": roles}
+
+
+def rows_wanted(args: Namespace, table: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:
+    given = [(_column(table, name), _value(table, name, text, dialect)) for name, text in args.given or ()]
+    if len(dict(given)) < len(given):
+        raise ValueError("--given names a column twice, and a cell has only one value.")
+    where = [(_column(table, name), op, _value(table, name, text, dialect)) for name, op, text in args.where or ()]
+    for name, operator, value in where:
+        # As text, "9" is above "10". Only dates that start with the year sort rightly.
+        if operator[0] in "<>" and isinstance(value, str) and not re.match(r"\d{4}-\d\d", value):
+            raise ValueError(f"The column {name!r} is read as text, so --where takes only = and != for it.")
+    return {"given": dict(given), "where": where}
+
+
+def shares_of(args: Namespace, table: pd.DataFrame, protected: Sequence[Hashable], dialect: Dialect) -> Any:
+    """A group is named by its label, or as the fit prints it: "sex=Female, age=under 25"."""
+    if not args.group_shares:
+        return None
+    if any(isinstance(item, str) for item in args.group_shares):
+        if len(args.group_shares) > 1:
+            raise ValueError("--group-shares takes real or uniform alone, or GROUP=SHARE for each group.")
+        return args.group_shares[0]
+    by_label = len(protected) == 1 and not any(group.startswith(f"{protected[0]}=") for group, _ in args.group_shares)
+    return {_value(table, protected[0], group, dialect) if by_label else group: n for group, n in args.group_shares}
