@@ -1,0 +1,209 @@
+"""One source column: how its values become cells of `Values`, and how cells become values again."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.checks import suggest
+from synthcity_fairvq.table.dtypes import DType, distinct_values
+from synthcity_fairvq.table.quantiles import to_grid
+from synthcity_fairvq.table.roles import Role
+from synthcity_fairvq.table.scales import Numbers, Scale, to_float
+from synthcity_fairvq.table.surrogates import Surrogate
+from synthcity_fairvq.table.values import Column, Mask
+
+FILLED = "(filled)"
+"""The one label of a column of surrogates: all that is modelled of it is where its gaps are."""
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What a column of the output can hold, in the user's own values. With neither labels nor bounds, surrogates."""
+
+    role: Role
+    dtype: Any
+    can_be_blank: bool
+    labels: tuple[Any, ...] | None = None
+    bounds: tuple[Any, Any] | None = None
+
+    @property
+    def is_surrogate(self) -> bool:
+        return self.labels is None and self.bounds is None
+
+
+def float_noise(dtype: Any) -> float:
+    """The relative error by which a float of this type may miss the decimal that it stands for."""
+    return float(np.finfo(dtype).eps) / 2 if dtype in (np.float16, np.float32) else 1e-15
+
+
+def _spelling(value: Any) -> str:
+    """What a value has in common with itself in another type: 40 with "40.0", a date with its text."""
+    number = np.nan if isinstance(value, (bool, np.bool_)) else to_float(value)
+    return repr(number) if abs(number) < 2**53 else str(value).lower().removesuffix(" 00:00:00")
+
+
+@stored("Field")
+@dataclass(frozen=True)
+class Field:
+    """A column's fitted state. Its cells are labels, numbers on a `scale`, or the gaps among surrogates.
+
+    Attributes:
+        low, high: The least and the greatest cell; NaN if there is none.
+        withheld_labels: How many labels, or codes of a short list of numbers, were too rare to keep.
+        withheld_cells: How many cells of the source were replaced.
+    """
+
+    column: Column
+    role: Role
+    dtype: DType
+    has_gaps: bool
+    low: float
+    high: float
+    scale: Scale | None = None
+    surrogate: Surrogate | None = None
+    withheld_labels: int = 0
+    withheld_cells: int = 0
+
+    @property
+    def name(self) -> Hashable:
+        return self.column.name
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        return self.column.labels or ()
+
+    def read(self, series: pd.Series) -> tuple[np.ndarray, Mask]:
+        """The cells, and which of them hold an unknown label (the cell is len(labels)) or no number (NaN)."""
+        codes, values = distinct_values(series)
+        cells, unknown = self._read(values)
+        return np.append(cells, np.nan)[codes], np.append(unknown, False)[codes]
+
+    def _read(self, values: pd.Series) -> tuple[np.ndarray, Mask]:
+        if self.surrogate is not None:
+            return np.zeros(len(values)), np.zeros(len(values), dtype=bool)
+        if self.scale is None:
+            cells = np.array([self._label(value) for value in values], dtype=float)
+            return cells, cells == len(self.labels)
+        cells = read_numbers(self.name, self.scale, values)
+        on_grid = to_grid(cells, self.column.step)
+        unknown = np.isnan(cells)
+        unknown[unknown] = [value != self.dtype.blank and bool(str(value).strip()) for value in values[unknown]]
+        return np.where(np.abs(on_grid - cells) <= float_noise(values.dtype) * np.abs(cells), on_grid, cells), unknown
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return {label: at for at, label in enumerate(self.labels)}
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        return {_spelling(label): at for at, label in enumerate(self.labels)}
+
+    def _label(self, value: Any) -> int:
+        if value in self._places:
+            return self._places[value]
+        at = self._spellings.get(_spelling(value))
+        # Two texts that differ are two labels, however alike.
+        return len(self.labels) if at is None or (isinstance(value, str) and isinstance(self.labels[at], str)) else at
+
+    def given(self, series: pd.Series, *, gaps_fixed: bool) -> tuple[np.ndarray, Mask]:
+        """The cells that the user asks for, and which of them are fixed."""
+        cells, unknown = self.read(series)
+        blank = np.isnan(cells) & ~unknown
+        if isinstance(self.scale, Numbers) and self.scale.whole:
+            unknown |= cells % 1 > 0
+            if (limits := self._limits) is not None:
+                unknown |= (cells < limits.min) | (cells > limits.max)
+        if unknown.any() and (gaps_fixed or (self.scale is not None and self.dtype.base != "object")):
+            value = series[unknown].iloc[:1].tolist()[0]
+            if self.scale is not None:
+                example = self.show(self.low)
+                raise ValueError(f"Column {self.name!r} cannot hold {value!r}: its values are like {example}.")
+            raise ValueError(
+                f"Column {self.name!r} has no such label, or too few people hold it for it to be kept. "
+                f"{suggest(value, self.labels)}"
+            )
+        if gaps_fixed and blank.any() and not self.has_gaps:
+            raise ValueError(f"A blank was asked of column {self.name!r}, which has no blanks in the source.")
+        fixed = ~unknown & (gaps_fixed | ~blank)
+        return np.where(fixed, cells, np.nan), fixed
+
+    @property
+    def _limits(self) -> np.iinfo | None:
+        dtype = getattr(self.dtype.pandas, "numpy_dtype", self.dtype.pandas)
+        return np.iinfo(dtype) if isinstance(dtype, np.dtype) and dtype.kind in "iu" else None
+
+    def snap(self, cells: np.ndarray) -> np.ndarray:
+        """The nearest numbers that the column can hold."""
+        on_grid = to_grid(cells, self.column.step)
+        return (on_grid if self.scale is None else self.scale.snap(on_grid)).clip(self.low, self.high)
+
+    def write(self, cells: np.ndarray, rng: np.random.Generator, first_row: int) -> pd.Series:
+        if self.surrogate is None:
+            return self._write(cells if self.scale is None else self.scale.snap(cells))
+        try:
+            values = self.surrogate.draw(first_row, len(cells), rng)
+        except OverflowError as error:
+            raise ValueError(f"Column {self.name!r}: {error}. Convert it to int64 or text before fit.") from error
+        return self.dtype.build(values, np.where(np.isnan(cells), -1, np.arange(len(cells))))
+
+    def _write(self, cells: np.ndarray) -> pd.Series:
+        filled = ~np.isnan(cells)
+        if self.scale is None:
+            return self.dtype.build(self._label_array, np.where(filled, cells, -1).astype(np.int64))
+        return self.dtype.build(self.scale.format(cells[filled]), np.where(filled, np.cumsum(filled) - 1, -1))
+
+    @cached_property
+    def _label_array(self) -> np.ndarray:
+        return np.fromiter(self.labels, dtype=object, count=len(self.labels))
+
+    def overwrite(self, written: pd.Series, given: pd.Series, *, gaps_fixed: bool) -> pd.Series:
+        """`written`, with the cells of `given` in place. A near spelling gives way to the column's own."""
+        codes, values = distinct_values(given)
+        cells, unknown = self._read(values)
+        blank = np.isnan(cells) & ~unknown
+        as_given = unknown | (self.surrogate is not None)
+        if self.scale is not None:
+            same_type = given.dtype == written.dtype and pd.api.types.infer_dtype(values) != "string"
+            as_given |= same_type | self.scale.spells(values)
+        own, respelt = values.to_numpy(dtype=object, copy=True), ~as_given & ~blank
+        if respelt.any():
+            own[respelt] = self._write(cells[respelt]).to_numpy(dtype=object)
+        places = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)[codes]
+        left = np.flatnonzero((places < 0) & (not gaps_fixed) & written.notna().to_numpy())
+        places[left] = (~blank).sum() + np.arange(len(left))
+        try:
+            return self.dtype.build(np.append(own[~blank], written.iloc[left].to_numpy(dtype=object)), places)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(
+                f"The values given for column {self.name!r} do not fit its type, {written.dtype}."
+            ) from error
+
+    def show(self, cell: float) -> str:
+        """A cell, for a message."""
+        if np.isnan(cell) or self.surrogate is not None:
+            return "blank" if np.isnan(cell) else "filled"
+        value = self._write(np.array([cell])).tolist()[0]
+        return repr(value) if isinstance(value, str) else str(value)
+
+    def domain(self) -> Domain:
+        blank = self.has_gaps and not isinstance(self.dtype.blank, str)
+        if self.surrogate is not None:
+            return Domain(self.role, "category" if self.dtype.categories is not None else self.dtype.pandas, blank)
+        if self.scale is None or np.isnan(self.low):
+            return Domain(self.role, self._write(np.zeros(0)).dtype, blank, labels=self.labels)
+        bounds = self._write(np.array([self.low, self.high]))
+        return Domain(self.role, bounds.dtype, self.has_gaps, bounds=tuple(bounds.tolist()))
+
+
+def read_numbers(name: Hashable, scale: Scale, values: pd.Series) -> np.ndarray:
+    numbers = scale.parse(values)
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {name!r} holds infinite values. Replace them with blanks or with finite numbers.")
+    return numbers

@@ -1,0 +1,45 @@
+"""Who is behind each row: thresholds and holdouts count people."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.table.values import Indices, Mask
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 4_000
+
+
+@dataclass(frozen=True)
+class People:
+    """Each row's person, numbered from 0, and the fewest people who must hold a value for it to be shown."""
+
+    of_row: Indices
+    min_count: int
+
+    @classmethod
+    def named_by(cls, ids: pd.Series, min_count: int) -> People:
+        """A row without an ID is a person by itself."""
+        codes = pd.factorize(ids)[0]
+        return cls(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes), min_count)
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.of_row.max()) + 1
+
+    def holding(self, codes: Indices, size: int = 0) -> Indices:
+        """How many people hold each code. Rows with a negative code are left out."""
+        held = codes >= 0
+        if self.count == len(codes):
+            return np.bincount(codes[held], minlength=size)
+        pairs = pd.unique(codes[held].astype(np.int64) * self.count + self.of_row[held])
+        return np.bincount(pairs // self.count, minlength=size)
+
+    def hold_out(self, rng: np.random.Generator) -> Mask:
+        order = rng.permutation(self.count)[: max(1, round(HELD_OUT_SHARE * self.count))]
+        within = np.cumsum(np.bincount(self.of_row)[order]) <= MOST_HELD_OUT
+        return np.isin(self.of_row, order[: max(1, within.sum())])

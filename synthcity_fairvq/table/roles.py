@@ -1,0 +1,218 @@
+"""What a column is: a category, a number, a date, an identifier or text."""
+
+from __future__ import annotations
+
+import datetime as dt
+import numbers
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Literal, TypeAlias, get_args
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.table.dates import Dates, DateText, Durations, Periods
+from synthcity_fairvq.table.dtypes import distinct_values
+from synthcity_fairvq.table.modes import FEW_VALUES
+from synthcity_fairvq.table.people import People
+from synthcity_fairvq.table.scales import Decimals, Numbers, NumberText, Scale
+from synthcity_fairvq.table.values import Indices, Mask
+
+Role: TypeAlias = Literal["category", "number", "date", "identifier", "text"]
+ROLES: tuple[Role, ...] = get_args(Role)
+SURROGATE_ROLES = ("identifier", "text")
+
+MOST_STRAY_TEXT = 0.02
+"""The share of a text column that may be typing errors, with the column still read as numbers or dates."""
+
+_CELL_TYPES = (
+    *(str, bytes, int, float, Decimal, UUID, tuple, np.integer, np.floating, np.bool_),
+    *(dt.date, dt.time, dt.timedelta, pd.Period, pd.Interval),
+)
+_PERSON = (
+    "(customer|cust|client|patient|user|member|employee|emp|person|student|subject|participant|respondent|applicant"
+    "|borrower|passenger|driver|owner|account|household|contact)"
+)
+_PERSONAL_ID = re.compile(rf"^(id|pid|uid)$|\b(ssn|mrn|iban|passport|{_PERSON} ?(id|key|no|nr|num|number|code))$")
+_PERSON_ALONE = re.compile(rf"^{_PERSON}$")
+_PHONE = re.compile(r"\b(phone|telephone|mobile|fax)( no| number)?$")
+_KEY = re.compile(r"\b(id|key|uuid|guid)$|^id\b")
+_SERIAL = re.compile(r"\b(no|nr|number|index)$|^unnamed 0$")
+_CODE = re.compile(r"\b(code|zip|zipcode|postcode|postal)$")
+_PERSONAL_NAME = re.compile(rf"\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A source column, as its distinct `values` and each row's place among them (-1 for a gap)."""
+
+    name: Hashable
+    codes: Indices
+    values: pd.Series
+    people: People
+
+    @classmethod
+    def of(cls, name: Hashable, series: pd.Series, people: People) -> Profile:
+        remedy = "Convert it to text or numbers, or drop it."
+        try:
+            profile = cls(name, *distinct_values(series), people)
+        except (TypeError, NotImplementedError) as error:
+            raise TypeError(f"Column {name!r} holds lists, dictionaries or other containers. {remedy}") from error
+        values = profile.values
+        for kind in set(map(type, values if values.dtype == object else values.iloc[:1])):
+            if not issubclass(kind, _CELL_TYPES):
+                raise TypeError(f"Column {name!r} holds values of the unsupported type {kind.__name__}. {remedy}")
+        return profile
+
+    @cached_property
+    def kind(self) -> str:
+        return pd.api.types.infer_dtype(self.values)
+
+    @cached_property
+    def rows(self) -> Indices:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values))
+
+    @cached_property
+    def common(self) -> Mask:
+        return self.people.holding(self.codes, len(self.values)) >= self.people.min_count
+
+    @cached_property
+    def words(self) -> str:
+        """The name in lower-case words: "customer id" for customerID."""
+        return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(self.name))).lower()
+
+    @property
+    def is_mostly_rare(self) -> bool:
+        return 2 * self.rows[self.common].sum() < self.rows.sum()
+
+    @property
+    def distinct_share(self) -> float:
+        return len(self.values) / max(1, self.rows.sum())
+
+    @property
+    def is_named_as_id(self) -> bool:
+        return any(pattern.search(self.words) for pattern in (_PERSONAL_ID, _PERSON_ALONE, _KEY))
+
+    @property
+    def is_named_as_code(self) -> bool:
+        return bool(_CODE.search(self.words))
+
+    @property
+    def holds_emails(self) -> bool:
+        return self.share_matching(_EMAIL) > 0.5
+
+    @property
+    def holds_names(self) -> bool:
+        many = self.is_mostly_rare or len(self.values) > FEW_VALUES
+        return self.kind == "string" and bool(_PERSONAL_NAME.search(self.words) or (self.words == "name" and many))
+
+    def share_matching(self, pattern: re.Pattern[str] | str) -> float:
+        some = self.values.iloc[:: len(self.values) // 200 + 1]
+        return sum(bool(re.fullmatch(pattern, str(value))) for value in some) / max(1, len(some))
+
+    def placeholder(self, unread: Mask) -> str | None:
+        """The text that stands for a gap among numbers or dates: the commonest that is blank or safe to show."""
+        safe = [at for at in np.flatnonzero(unread) if self.common[at] or not self.values.iloc[at].strip()]
+        return self.values.iloc[max(safe, key=lambda at: self.rows[at])] if safe else None
+
+    def stray(self, unread: Mask) -> Mask:
+        """The values that are neither read as numbers nor stand for a gap."""
+        placeholder, stray = self.placeholder(unread), unread.copy()
+        stray[unread] = [text != placeholder and bool(text.strip()) for text in self.values[unread]]
+        return stray
+
+
+def find_scale(profile: Profile, role: Role | None) -> Scale | None:
+    """How the column's values map to numbers, if they do."""
+    values, kind = profile.values, profile.kind
+    if kind == "string":
+        return _text_scale(profile, role)
+    if kind in ("datetime64", "datetime", "date"):
+        return Dates.of(values)
+    if kind in ("timedelta64", "timedelta", "time"):
+        return Durations(clock=kind == "time")
+    if kind == "period":
+        return Periods(values.iloc[0].freqstr)
+    if kind == "decimal":
+        return Decimals(max(0, *(-value.as_tuple().exponent for value in values if value.is_finite()), 0))
+    if kind in ("integer", "floating", "mixed-integer-float"):
+        return DateText.guess(values, declared=True) if role == "date" else Numbers(whole=kind == "integer")
+    if kind.startswith("mixed") and all(isinstance(value, (str, numbers.Real)) for value in values):
+        return Numbers() if _reads(Numbers(), profile, role) else None
+    return None
+
+
+def _text_scale(profile: Profile, role: Role | None) -> Scale | None:
+    if role != "date":
+        number = NumberText.guess(profile.values)
+        padded = role is None and profile.share_matching(r"0\d+") > 0
+        if number.spells(profile.values.iloc[:200]).any() and not padded and _reads(number, profile, role):
+            return number
+    date = DateText.guess(profile.values, declared=role == "date")
+    return date if date and _reads(date, profile, role) else None
+
+
+def _reads(scale: Scale, profile: Profile, role: Role | None) -> bool:
+    """Whether reading the column on `scale` loses no label that could be shown, and few cells of any kind."""
+    unread = np.isnan(scale.parse(profile.values))
+    stray = profile.stray(unread)
+    if unread.all() or profile.rows[stray].sum() > MOST_STRAY_TEXT * profile.rows.sum():
+        return False
+    if role is not None:
+        return True
+    # A short list such as "1", "2", "3+" is a category.
+    worded = any(text.strip() for text in profile.values[unread & profile.common])
+    return not (stray & profile.common).any() and not (worded and len(profile.values) <= FEW_VALUES)
+
+
+def infer_role(profile: Profile, scale: Scale | None, *, modelled: bool) -> Role:
+    """The role that a column's name and values suggest. A column that must be `modelled` gets no surrogates."""
+    if not modelled and (role := _surrogate_role(profile, scale)):
+        return role
+    if scale is None:
+        return "category"
+    if scale.unit != "number":
+        return "number" if scale.unit == "duration" else "date"
+    coded = (profile.is_named_as_code or _KEY.search(profile.words)) and _whole_numbers(profile, scale) is not None
+    flag = len(profile.values) <= 2
+    return "category" if (flag or coded) and not profile.is_mostly_rare else "number"
+
+
+def _whole_numbers(profile: Profile, scale: Scale) -> np.ndarray | None:
+    parsed = scale.parse(profile.values)
+    parsed = parsed[~np.isnan(parsed)]
+    return parsed if scale.unit == "number" and (parsed == parsed.round()).all() else None
+
+
+def _surrogate_role(profile: Profile, scale: Scale | None) -> Role | None:
+    words, many = profile.words, len(profile.values) > FEW_VALUES or profile.is_mostly_rare
+    personal = (_PERSONAL_ID.search(words) and len(profile.values) > 2) or (_PHONE.search(words) and many)
+    if scale is not None:
+        whole = _whole_numbers(profile, scale)
+        return "identifier" if whole is not None and (personal or _is_key(profile, whole)) else None
+    if profile.kind == "boolean":
+        return None
+    if profile.holds_emails or profile.holds_names:
+        return "text"
+    if personal or profile.is_mostly_rare or (many and _PERSON_ALONE.search(words)):
+        coded = personal or profile.is_named_as_id or profile.share_matching(r"(?=.*\d)\S+( \S+)?|[A-Z-]+") > 0.8
+        return "identifier" if coded else "text"
+    return None
+
+
+def _is_key(profile: Profile, whole: np.ndarray) -> bool:
+    if not profile.is_mostly_rare:
+        return False
+    if _KEY.search(profile.words) or np.abs(whole).max() > 2**53:
+        return True
+    if _SERIAL.search(profile.words):
+        return profile.distinct_share > 0.95
+    # Measurements this dense would coincide about ten times by chance.
+    low, high = np.quantile(whole, [0.25, 0.75])
+    step = np.gcd.reduce((whole - whole[0]).astype(np.int64))
+    return profile.distinct_share == 1 and step == 1 and len(whole) ** 2 / 2 > 10 * 2 * (high - low)

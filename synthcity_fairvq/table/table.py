@@ -1,0 +1,249 @@
+"""The fitted map between a user's DataFrame and `Values`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.notices import notify
+from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.checks import check_frame, check_names, check_people, check_size, listing, suggest
+from synthcity_fairvq.table.fields import Domain, Field
+from synthcity_fairvq.table.intake import take_in
+from synthcity_fairvq.table.people import People
+from synthcity_fairvq.table.roles import ROLES, SURROGATE_ROLES, Profile, Role
+from synthcity_fairvq.table.rules import Rules
+from synthcity_fairvq.table.summary import announce, tabulate
+from synthcity_fairvq.table.values import Column, Known, Mask, TrainingRows, Values
+
+
+def _declared_roles(
+    names: Sequence[Hashable], roles: Mapping[Hashable, Role] | None, entity: Hashable | None, keep: Sequence[Hashable]
+) -> dict[Hashable, Role]:
+    if not isinstance(roles, Mapping | None):
+        raise TypeError(f"roles must map column names to roles, but is a {type(roles).__name__}.")
+    declared = dict(roles or {})
+    check_names(declared, names, "roles")
+    check_names(keep, names)
+    for name, role in declared.items():
+        if role not in ROLES:
+            raise ValueError(f"{role!r}, given for column {name!r}, is not a role. {suggest(role, ROLES)}")
+    if entity is not None:
+        check_names([entity], names, "entity")
+        if declared.setdefault(entity, "identifier") not in SURROGATE_ROLES:
+            raise ValueError(f"Column {entity!r} is the entity, so its role must be 'identifier' or 'text'.")
+    for name in keep:
+        if declared.get(name) in SURROGATE_ROLES:
+            raise ValueError(
+                f"Column {name!r} cannot both get surrogates and be a protected, outcome or after_outcome column."
+            )
+    return declared
+
+
+@stored("Table")
+@dataclass(frozen=True)
+class Table:
+    """All that is kept of a source table's form: its columns' roles, types, labels and bounds, and its rules.
+
+    Attributes:
+        fields: Every source column, in order.
+        modelled: The positions in `fields` of the columns of `Values`.
+        level_names: The names of the levels of the source's column index.
+    """
+
+    fields: tuple[Field, ...]
+    modelled: tuple[int, ...]
+    relations: Rules
+    level_names: tuple[Hashable, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        roles: Mapping[Hashable, Role] | None = None,
+        entity: Hashable | None = None,
+        min_count: int = 5,
+        rules: bool = True,
+        keep: Sequence[Hashable] = (),
+        rng: np.random.Generator,
+        quiet: bool = False,
+    ) -> tuple[Table, TrainingRows]:
+        """Learn the form of `frame`, and return with it the rows that may be trained on.
+
+        Args:
+            roles: The role of any column, in place of the inferred one.
+            entity: The column that says whose row it is, where people have several.
+            min_count: The fewest people who must hold a label, or reach an extreme, for it to be kept.
+            rules: Whether to look for exact relations between columns.
+            keep: Columns that are always modelled. To mend a rule, the first is the last to be changed.
+            quiet: Whether to leave out the notices.
+        """
+        check_frame(frame)
+        check_size(frame)
+        if not isinstance(min_count, (int, np.integer)) or min_count < 1:
+            raise ValueError(f"min_count must be a whole number of at least 1, but is {min_count!r}.")
+        names = frame.columns.tolist()
+        declared = _declared_roles(names, roles, entity, keep)
+        people = People(np.arange(len(frame)), min_count)
+        if entity is not None:
+            people = People.named_by(frame.iloc[:, names.index(entity)], min_count)
+        check_people(people.count, min_count, entity)
+
+        intakes, repeating = [], []
+        for name, (_, series) in zip(names, frame.items(), strict=True):
+            profile = Profile.of(name, series, people)
+            intakes.append(take_in(series, profile, declared.get(name), rng, keep=name in keep))
+            if intakes[-1].field.surrogate and profile.is_named_as_id and profile.distinct_share < 0.95:
+                repeating.append(name)
+        fields = tuple(intake.field for intake in intakes)
+        kept = tuple(dict.fromkeys(names.index(name) for name in keep))
+        relations = Rules.find(intakes, kept, people, rng) if rules else Rules()
+        modelled = [
+            j
+            for j, field in enumerate(fields)
+            if j not in relations.parents and (not field.surrogate or field.has_gaps)
+        ]
+        table = cls(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names))
+        values = relations.training_cells(intakes, rng)[:, list(table.modelled)]
+        if not quiet:
+            announce(fields, relations, min_count, repeating if entity is None else [])
+        return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), min_count)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The modelled columns, in the order of `Values`."""
+        return tuple(self.fields[j].column for j in self.modelled)
+
+    @cached_property
+    def names(self) -> tuple[Hashable, ...]:
+        """Every source column's name, in order."""
+        return tuple(field.name for field in self.fields)
+
+    @property
+    def roles(self) -> pd.DataFrame:
+        """One row for each source column: its role, its treatment, and how many labels and cells were withheld."""
+        return tabulate(self.fields, self.relations)
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """The exact relations that hold in every row of output, as sentences."""
+        return self.relations.sentences(self.fields)
+
+    def index(self, name: Hashable) -> int:
+        """The position of a column in `Values`."""
+        j = self._position(name)
+        if j in self.relations.parents:
+            raise ValueError(
+                f"Column {name!r} is not modelled: it is derived from {self.names[self.relations.parents[j]]!r}."
+            )
+        if j not in self.modelled:
+            raise ValueError(f"Column {name!r} is not modelled: it gets surrogates. Change its role with roles=.")
+        return self.modelled.index(j)
+
+    def domains(self) -> dict[Hashable, Domain]:
+        """What each source column can hold in the output."""
+        return {field.name: field.domain() for field in self.fields}
+
+    def withheld_labels(self, name: Hashable) -> int:
+        """How many labels of a category, or codes of a number with few values, were too rare to keep."""
+        return self.fields[self._position(name)].withheld_labels
+
+    def determinants(self, name: Hashable) -> tuple[Hashable, ...]:
+        """The columns that exactly determine a `keep` column."""
+        return tuple(self.names[j] for j in self.relations.determinants.get(self._position(name), ()))
+
+    def dependants(self, name: Hashable) -> tuple[Hashable, ...]:
+        """The columns that are derived from this one."""
+        j = self._position(name)
+        return tuple(self.names[child] for child, parent in self.relations.parents.items() if parent == j)
+
+    def known(self, frame: pd.DataFrame, rng: np.random.Generator, *, gaps_fixed: bool) -> Known:
+        """The cells that `frame`, which has any of the source's columns, fixes.
+
+        Args:
+            gaps_fixed: Whether a blank asks for a blank. If not, blanks and unknown labels are left to be generated.
+        """
+        check_frame(frame)
+        wide = Known.nothing(len(frame), len(self.fields))
+        for name, series in frame.items():
+            j = self._position(name)
+            wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(series, gaps_fixed=gaps_fixed)
+        if broken := self.relations.fix_parents(wide, rng):
+            rule, rows = broken[0]
+            others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
+            notify(
+                f"The values given for {rows:,} rows win over a rule that they break{others}: {rule.sentence(self.fields)}"
+            )
+        return Known(wide.values[:, list(self.modelled)], wide.fixed[:, list(self.modelled)])
+
+    def enforce(self, values: Values, fixed: Mask, rng: np.random.Generator) -> Values:
+        """`values`, with every rule holding unless `fixed` cells forbid it. The argument is not changed."""
+        if not self.relations.enforced:
+            return values
+        locked = np.zeros((len(values), len(self.fields)), dtype=bool, order="F")
+        locked[:, list(self.modelled)] = fixed
+        return self.relations.enforce(self._widen(values), locked, self.fields, rng)[:, list(self.modelled)]
+
+    def decode(
+        self,
+        values: Values,
+        rng: np.random.Generator,
+        *,
+        first_row: int = 0,
+        given: pd.DataFrame | None = None,
+        gaps_fixed: bool = True,
+    ) -> pd.DataFrame:
+        """`values` as a table of the source's form.
+
+        Args:
+            first_row: The number of the first row. Rows of different numbers get different keys.
+            given: Cells to write back as they are, one row for each row of `values`.
+            gaps_fixed: Whether the blanks of `given` are written back too.
+        """
+        cells = self._widen(values)
+        self.relations.derive(cells)
+        written = [field.write(cells[:, j], rng, int(first_row)) for j, field in enumerate(self.fields)]
+        for name, series in () if given is None else given.items():
+            j = self._position(name)
+            written[j] = self.fields[j].overwrite(written[j], series, gaps_fixed=gaps_fixed)
+        frame = pd.concat(written, axis=1, ignore_index=True)
+        frame.columns = pd.Index(self.names, tupleize_cols=len(self.level_names) > 1).set_names(self.level_names)
+        return frame
+
+    def read(self, frame: pd.DataFrame) -> Values:
+        """Any table with the source's columns, as it is. A label that is not kept gets the index len(labels)."""
+        check_frame(frame)
+        by_name = dict(frame.items())
+        # A CSV file turns every name into text.
+        found = [by_name.get(column.name, by_name.get(str(column.name))) for column in self.columns]
+        if missing := [column.name for column, series in zip(self.columns, found, strict=True) if series is None]:
+            raise ValueError(f"The table lacks these columns of the source: {listing(missing)}.")
+        values = np.empty((len(frame), len(found)), order="F")
+        for at, (j, series) in enumerate(zip(self.modelled, found, strict=True)):
+            field = self.fields[j]
+            values[:, at], unknown = field.read(series)
+            if field.scale is not None and 2 * unknown.sum() > len(frame):
+                raise ValueError(
+                    f"Column {field.name!r} should hold values like {field.show(field.low)}, but does not."
+                )
+        return values
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    def _position(self, name: Hashable) -> int:
+        if not isinstance(name, Hashable) or name not in self._positions:
+            check_names([name], self.names)
+        return self._positions[name]
+
+    def _widen(self, values: Values) -> np.ndarray:
+        """`values` with a column for each field, which is how rules number them."""
+        cells = np.zeros((len(values), len(self.fields)), order="F")
+        cells[:, list(self.modelled)] = values
+        return cells
