@@ -1,4 +1,4 @@
-"""The commands and their options. An option that is left out is None, so each default is stated once, in the library."""
+"""The commands and their options. An option that is left out is None, and the library's default applies."""
 
 from __future__ import annotations
 
