@@ -86,6 +86,12 @@ class Classes:
         """The scores cannot tell the rarer cells apart, so the generator's choice among them is better."""
         return len(self.cells) <= MOST_CLASSES
 
+    @property
+    def certain(self) -> np.ndarray:
+        """(2, targets) scores past which a class, or its absence, has under 10% and under a third of its share."""
+        shares = self.frequencies @ self.targets(self.cells)
+        return logit([np.minimum(shares / 3, 0.1), 1 - np.minimum((1 - shares) / 3, 0.1)]) - self.bias
+
     def favourable(self, column: Column) -> str:
         return _text(self.cells[0] if column.labels is None else column.labels[int(self.cells[0])])
 

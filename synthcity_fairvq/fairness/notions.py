@@ -71,7 +71,7 @@ def plan_odds(tuner: Tuner, column: Column, *, named: bool, both: bool) -> Plan:
     who = f"people with {column.name}={label}" + (", or as few without" if both else "")
     if rates.measurable.all(axis=0).sum() < 2:
         return Plan(refusal=f"it compares groups, and all but one at most have fewer than {FEWEST_PEOPLE} {who}.")
-    repair, ratio = tuner.odds(rates)
+    repair, ratio = tuner.odds(rates, outcome.certain)
     notes = [*_unmeasured(notion, rates, tuner.groups.names, who), *_hurried(notion, ratio), *_shortfall(notion, ratio)]
     if not named:
         notes.append(f"{notion} takes {column.name}={label} as the good outcome. favorable= names another.")

@@ -12,7 +12,6 @@ from synthcity_fairvq.fairness.groups import Groups
 from synthcity_fairvq.table.values import Indices, Mask, TrainingRows
 
 FEWEST_PEOPLE = 10  # with a given outcome in a group, for a rate among them to mean anything
-SOFTNESS = 0.15  # decisions this near the cut-off count in part, which steadies the rates of small groups
 
 
 def group_sizes(groups: Groups, rows: TrainingRows, among: Mask | slice = slice(None)) -> Indices:
@@ -29,16 +28,23 @@ class Rates:
             favourable outcome for equal opportunity, and both those with and those without for equalized odds.
         sizes: (masks, groups) people.
         central: Whether to cut scores at their median, as a continuous outcome has no cut-off of its own.
+        softness: Scores this near the cut-off count in part, which steadies the rates of small groups.
     """
 
     group: Indices
     among: tuple[Mask, ...]
     sizes: np.ndarray
     central: bool = False
+    softness: float = 0.15
 
     @property
     def measurable(self) -> Mask:
         return self.sizes >= FEWEST_PEOPLE
+
+    def trust(self, scores: np.ndarray) -> np.ndarray:
+        """(groups,) from 0 to 1: how far an offset found for (rows,) scores reflects the group, and not chance."""
+        events = self._events(self._pooled(self._rates(self._margins(scores)))).max(axis=0)
+        return events / (events + 15)
 
     def _margins(self, scores: np.ndarray) -> np.ndarray:
         """Distance from the cut-off: even odds, unless that selects nearly all or none and so compares nothing."""
@@ -47,7 +53,7 @@ class Rates:
 
     def _rates(self, margins: np.ndarray) -> np.ndarray:
         """(masks, groups)"""
-        selected, n_groups = expit(margins / SOFTNESS), self.sizes.shape[1]
+        selected, n_groups = expit(margins / self.softness), self.sizes.shape[1]
         totals = [np.bincount(self.group[mask], selected[mask], n_groups) for mask in self.among]
         counts = [np.bincount(self.group[mask], minlength=n_groups) for mask in self.among]
         return np.divide(totals, np.maximum(counts, 1)) + 1e-9
@@ -62,13 +68,13 @@ class Rates:
         """
         rates = self._rates(self._margins(scores))
         pooled = self._pooled(rates)
-        trust = self._trust(pooled)
+        trust = self._events(pooled) / (self._events(pooled) + 3)
         rates = pooled + trust * (rates - pooled)
         return float((rates.min(axis=1) / rates.max(axis=1)).min())
 
-    def _trust(self, pooled: np.ndarray) -> np.ndarray:
-        events = self.sizes * self.measurable * np.minimum(pooled, 1 - pooled).clip(min=0.01)
-        return events / (events + 3)
+    def _events(self, pooled: np.ndarray) -> np.ndarray:
+        """(masks, groups), how many people are expected to get the rarer decision."""
+        return self.sizes * self.measurable * np.minimum(pooled, 1 - pooled).clip(min=0.01)
 
     def offsets(self, scores: np.ndarray) -> np.ndarray:
         """(groups,) additions to (rows,) scores that bring each group's rates to the pooled ones.
@@ -81,4 +87,4 @@ class Rates:
         for step in 2.0 ** -np.arange(-1, 8):  # bisection
             gaps = np.log(self._rates(margins + offsets[self.group]) / pooled)
             offsets -= step * np.sign((gaps * self.measurable).sum(axis=0))
-        return offsets * self._trust(pooled).max(axis=0)
+        return offsets

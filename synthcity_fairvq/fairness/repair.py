@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ Notion: TypeAlias = Literal["demographic_parity", "equalized_odds", "equal_oppor
 
 RANKS = (np.arange(100) + 0.5) / 100
 FEWEST_ROWS = 10
+FADE = 1.5  # log-odds
 
 
 def group_sums(columns: np.ndarray, group: Indices, n_groups: int = 0) -> np.ndarray:
@@ -77,29 +78,40 @@ class Repair:
     Attributes:
         offsets: (groups, targets).
         maps: One for each target, or none to leave the scores' shape alone.
+        certain: (2, targets), the scores below and above which an outcome is all but certain. A row that would stay
+            out there is spared its move, which would sway no decision and only spoil the ranking.
     """
 
     offsets: np.ndarray
     proxy_weight: float = 0.0
     maps: tuple[QuantileMap, ...] = ()
+    certain: np.ndarray | None = None
 
     @classmethod
     def levelling(cls, rows: Scored, n_groups: int, proxy_weight: float) -> Repair:
         """Gives every group the same distribution of scores: their Wasserstein barycentre, which moves them least."""
         shares = np.bincount(rows.group, minlength=n_groups) / len(rows.group)
-        maps = tuple(
-            QuantileMap.fit(
-                scores + proxy_weight * proxy,
-                rows.group,
-                n_groups,
-                shares @ group_quantiles(scores, rows.group, n_groups),
-            )
-            for scores, proxy in zip(rows.scores.T, rows.proxy.T, strict=True)
-        )
-        return cls(np.zeros((n_groups, len(maps))), proxy_weight, maps)
+        maps = []
+        for scores, proxy in zip(rows.scores.T, rows.proxy.T, strict=True):
+            barycentre = shares @ group_quantiles(scores, rows.group, n_groups)
+            maps.append(QuantileMap.fit(scores + proxy_weight * proxy, rows.group, n_groups, barycentre))
+        return cls(np.zeros((n_groups, len(maps))), proxy_weight, tuple(maps))
+
+    def shifted(self, offsets: np.ndarray) -> Repair:
+        return replace(self, offsets=self.offsets + offsets)
 
     def __call__(self, rows: Scored) -> np.ndarray:
         scores = rows.scores + self.proxy_weight * rows.proxy
         for target, carry in enumerate(self.maps):
             scores[:, target] = carry(scores[:, target], rows.group)
-        return scores + self.offsets[rows.group]
+        scores += self.offsets[rows.group]
+        if self.certain is None:
+            return scores
+        floor, ceiling = self.certain
+        return -_spared(-rows.scores, -_spared(rows.scores, scores, floor), -ceiling)
+
+
+def _spared(scores: np.ndarray, moved: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """`moved`, except that no row is pushed down past `floor`, and a lift that ends below it fades away."""
+    lift = (moved - scores).clip(min=0) * (1 - (floor - moved) / FADE).clip(0, 1)
+    return np.where(moved >= floor, moved, np.minimum(scores + lift, floor))

@@ -14,11 +14,14 @@ from synthcity_fairvq.fairness.groups import Groups
 from synthcity_fairvq.fairness.outcome_model import OutcomeModel
 from synthcity_fairvq.fairness.rates import Rates, group_sizes
 from synthcity_fairvq.fairness.repair import FEWEST_ROWS, Repair, Scored, group_sums
-from synthcity_fairvq.table.values import Mask
+from synthcity_fairvq.table.values import Indices, Mask
 
 ROUNDS = 3
-PROXY_WEIGHTS = (0.0, 0.5, 1.0, 2.0, 4.0)
+MOST_CORRECTION = 1.0  # log-odds; a probe that asks for more cannot see the group, and would ask for ever
+PROXY_SHARES = (0.0, 0.2, 0.4, 0.7, 1.0)
 MOST_PROXY_COST = 0.03  # of AUC
+AIM = 0.88  # for a blind model's ratio: the four-fifths rule, with room for a model that differs from the probe
+LEAST_RELEASED_RATIO = 0.92
 
 
 def _auc(scores: np.ndarray, targets: np.ndarray) -> float:
@@ -30,8 +33,12 @@ def _auc(scores: np.ndarray, targets: np.ndarray) -> float:
 
 
 def _worth(ratio: np.ndarray) -> np.ndarray:
-    """The AUC that a parity ratio is worth: much up to the four-fifths rule, and little beyond it."""
-    return np.interp(ratio, [0, 0.8, 0.95], [0, 0.16, 0.166])
+    """The AUC that a blind model's ratio is worth: much up to the aim, and little beyond it."""
+    return 0.2 * ratio.clip(max=AIM) + 0.02 * ratio
+
+
+def _ratio(rates: Rates, scores: np.ndarray) -> float:
+    return float(np.mean([rates.ratio(column) for column in scores.T]))
 
 
 class Tuner:
@@ -64,77 +71,96 @@ class Tuner:
     def _released(self, repair: Repair) -> np.ndarray:
         return self.outcome.expected(self.start, self.generated.scores, repair(self.generated))
 
+    def _shares(self, repair: Repair, group: Indices) -> np.ndarray:
+        """(groups, targets) released shares, or NaN for a group with too few generated rows."""
+        sizes = np.bincount(group, minlength=self.n_groups)[:, None]
+        return group_sums(self._released(repair), group, self.n_groups) / np.where(sizes < FEWEST_ROWS, np.nan, sizes)
+
     def _balanced(self, repair: Repair, *, each_group: bool) -> Repair:
-        """With offsets that give the real shares of outcomes, to each group or to the table as a whole."""
+        """With offsets that release the real shares of outcomes, in each group or in the table as a whole."""
         if not isinstance(self.outcome, Classes):
             return repair
-        group = self.generated.group * each_group
-        sizes = np.bincount(group, minlength=self.n_groups if each_group else 1)[:, None]
-        moved, offsets = repair(self.generated), np.zeros((len(sizes), self.start.shape[1]))
         for _ in range(12):
-            released = self.outcome.expected(self.start, self.generated.scores, moved + offsets[group])
-            shares = group_sums(released, group, len(sizes)) / sizes.clip(min=1)
-            excess = self.outcome.excess(shares).clip(-1, 1) * (sizes >= FEWEST_ROWS)
-            offsets -= excess
+            shares = self._shares(repair, self.generated.group * each_group)
+            excess = np.nan_to_num(self.outcome.excess(shares if each_group else shares[:1])).clip(-1, 1)
+            repair = repair.shifted(-excess)
             if np.abs(excess).max() < 0.005:
                 break
-        return replace(repair, offsets=repair.offsets + offsets)
+        return repair
 
     def _levelling(self, proxy_weight: float) -> Repair:
-        return self._balanced(Repair.levelling(self.generated, self.n_groups, proxy_weight), each_group=True)
+        """Equal scores and equal released shares. Near-certain rows are spared if the shares stay close even so."""
+        repair = self._balanced(Repair.levelling(self.generated, self.n_groups, proxy_weight), each_group=True)
+        if not isinstance(self.outcome, Classes):
+            return repair
+        sparing = self._balanced(replace(repair, certain=self.outcome.certain), each_group=False)
+        shares = self._shares(sparing, self.generated.group)
+        uneven = (shares < LEAST_RELEASED_RATIO * np.nan_to_num(shares).max(axis=0)).any()
+        return repair if uneven else sparing
+
+    def _full_proxy_weight(self) -> float:
+        """The weight at which the proxy alone would close the gaps between the groups' mean scores."""
+        rows = self.generated
+        sizes = np.bincount(rows.group)[:, None].clip(min=1)
+        lifts = -(group_sums(rows.scores - rows.scores.mean(axis=0), rows.group) / sizes)[rows.group]
+        return 1 / float(np.clip((lifts * rows.proxy).sum() / ((lifts**2).sum() + 1e-12), 0.05, 1))
 
     def _proxy_weight(self, rates: Rates) -> tuple[float, float | None]:
         """The weight that best trades a blind model's parity against accuracy, and the ratio that it reaches."""
+        tried = self._full_proxy_weight() * np.array(PROXY_SHARES)
         ratios: list[float] = []
         aucs: list[float] = []
-        for weight in PROXY_WEIGHTS:
+        for weight in tried:
             if expired(self.deadline):
                 break
             repair = self._levelling(weight)
             ratios.append(_ratio(rates, self.blind(self._released(repair))))
             aucs.append(_auc(repair(self.real), self.truth))
-            if ratios[-1] >= 0.92 or ratios[-1] < max(ratios) - 0.02 or aucs[0] - aucs[-1] > MOST_PROXY_COST:
+            if ratios[-1] >= AIM + 0.04 or ratios[-1] < max(ratios) - 0.02 or aucs[0] - aucs[-1] > MOST_PROXY_COST:
                 break
         if not ratios:
-            return PROXY_WEIGHTS[2], None
-        tried = PROXY_WEIGHTS[: len(ratios)]
+            return 1.0, None  # the lift that the proxy guesses, once
+        tried = tried[: len(ratios)]
         weights = np.linspace(0, tried[-1], 41)
         ratio, cost = np.interp(weights, tried, ratios), aucs[0] - np.interp(weights, tried, aucs)
         best = np.argmax(np.where(cost <= MOST_PROXY_COST, _worth(ratio) - cost, -np.inf))
         return float(weights[best]), float(ratio[best])
 
-    def _nudged(self, repair: Repair, rates: Rates, scores: np.ndarray) -> Repair:
-        offsets = np.zeros_like(repair.offsets)
-        for target, column in enumerate(scores.T):
-            offsets[:, target] = rates.offsets(column)
-        return self._balanced(replace(repair, offsets=repair.offsets + offsets), each_group=False)
+    def _corrected(self, correction: np.ndarray, rates: Rates, scores: np.ndarray) -> np.ndarray:
+        """The (groups, targets) `correction`, updated for the targets that `scores` has.
 
-    def _close_loop(self, repair: Repair, rates: Rates, targets: slice) -> tuple[Repair, float | None]:
+        The whole of it is shrunk each time, so that more rounds do not fit the luck of a small group more closely.
+        """
+        correction = correction.copy()
+        for target, column in enumerate(scores.T):
+            correction[:, target] = rates.trust(column) * (correction[:, target] + rates.offsets(column))
+        return correction
+
+    def _close_loop(self, first: Repair, rates: Rates, targets: slice) -> tuple[Repair, float | None]:
         """The repair after some rounds of probing, and the best ratio that a probe showed."""
-        ratio = None
+        repair, correction, ratio = first, np.zeros_like(first.offsets), None
         for _ in range(ROUNDS):
             if expired(self.deadline):
                 break
             scores = self.aware(self._released(repair))[:, targets]
             ratio = max(ratio or 0, _ratio(rates, scores))
-            if not isinstance(self.outcome, Classes):
+            # A continuous outcome is levelled once more as it is released, which would undo any offset.
+            if ratio >= 0.98 or not isinstance(self.outcome, Classes):
                 break
-            repair = self._nudged(repair, rates, scores)
-            if ratio >= 0.97:
-                break
+            correction = self._corrected(correction, rates, scores).clip(-MOST_CORRECTION, MOST_CORRECTION)
+            repair = self._balanced(first.shifted(correction), each_group=False)
         return repair, ratio
 
     def parity(self, rates: Rates) -> tuple[Repair, float | None, float | None]:
         """The repair, and the ratios that probes reached with and without the protected columns."""
+        if self.outcome.n_targets > 1:
+            # A middling class may never be the likeliest, so compare the chances given to it, not decisions.
+            rates = replace(rates, softness=0.6)
         weight, blind_ratio = self._proxy_weight(rates)
         return *self._close_loop(self._levelling(weight), rates, slice(None)), blind_ratio
 
-    def odds(self, rates: Rates) -> tuple[Repair, float | None]:
+    def odds(self, rates: Rates, certain: np.ndarray) -> tuple[Repair, float | None]:
         """The repair that evens out `rates` of the favourable outcome, and the ratio that a probe reached."""
-        favourable = slice(1)
-        repair = Repair(np.zeros((self.n_groups, self.start.shape[1])))
-        return self._close_loop(self._nudged(repair, rates, self.real.scores[:, favourable]), rates, favourable)
-
-
-def _ratio(rates: Rates, scores: np.ndarray) -> float:
-    return float(np.mean([rates.ratio(column) for column in scores.T]))
+        favourable, nothing = slice(1), np.zeros((self.n_groups, self.outcome.n_targets))
+        repair = Repair(self._corrected(nothing, rates, self.real.scores[:, favourable]), certain=certain)
+        return self._close_loop(self._balanced(repair, each_group=False), rates, favourable)
