@@ -146,7 +146,7 @@ class Field:
 
     def write(self, cells: np.ndarray, rng: np.random.Generator, first_row: int) -> pd.Series:
         if self.surrogate is None:
-            return self._write(cells if self.scale is None else self.scale.snap(cells))
+            return self._write(cells)
         try:
             values = self.surrogate.draw(first_row, len(cells), rng)
         except OverflowError as error:

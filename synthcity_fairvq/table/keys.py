@@ -142,7 +142,7 @@ def _shared_format(texts: list[str], min_count: int) -> tuple[str, ...]:
     return tuple(
         min(found)
         if len(found) == 1 and (uuid or not found <= set(string.digits))
-        else min((alphabet for alphabet in _ALPHABETS if found <= set(alphabet)), key=len)
+        else next(alphabet for alphabet in _ALPHABETS if found <= set(alphabet))
         for found in seen
     )
 

@@ -12,6 +12,7 @@ import pandas as pd
 from synthcity_fairvq.notices import notify
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.checks import check_frame, check_names, check_people, check_size, listing, suggest
+from synthcity_fairvq.table.discovery import find_rules
 from synthcity_fairvq.table.fields import Domain, Field
 from synthcity_fairvq.table.intake import take_in
 from synthcity_fairvq.table.people import People
@@ -102,14 +103,16 @@ class Table:
                 repeating.append(name)
         fields = tuple(intake.field for intake in intakes)
         kept = tuple(dict.fromkeys(names.index(name) for name in keep))
-        relations = Rules.find(intakes, kept, people, rng) if rules else Rules()
+        cells = np.array([intake.cells for intake in intakes]).T
+        relations = find_rules(intakes, cells, kept, people, rng) if rules else Rules()
+        relations.fit_in(cells, ~np.array([intake.withheld for intake in intakes]).T, fields, rng)
         modelled = [
             j
             for j, field in enumerate(fields)
             if j not in relations.parents and (not field.surrogate or field.has_gaps)
         ]
         table = cls(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names))
-        values = relations.training_cells(intakes, rng)[:, list(table.modelled)]
+        values = cells[:, list(table.modelled)]
         if not quiet:
             announce(fields, relations, min_count, repeating if entity is None else [])
         return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), min_count)
@@ -187,7 +190,10 @@ class Table:
             return values
         locked = np.zeros((len(values), len(self.fields)), dtype=bool, order="F")
         locked[:, list(self.modelled)] = fixed
-        return self.relations.enforce(self._widen(values), locked, self.fields, rng)[:, list(self.modelled)]
+        cells = self._widen(values)
+        cells[:, list(self.modelled)] = np.where(fixed, values, cells[:, list(self.modelled)])
+        self.relations.enforce(cells, locked, self.fields, rng)
+        return cells[:, list(self.modelled)]
 
     def decode(
         self,
@@ -243,7 +249,9 @@ class Table:
         return self._positions[name]
 
     def _widen(self, values: Values) -> np.ndarray:
-        """`values` with a column for each field, which is how rules number them."""
+        """`values` with a column for each field, which is how rules number them, and with dates on their calendars."""
         cells = np.zeros((len(values), len(self.fields)), order="F")
-        cells[:, list(self.modelled)] = values
+        for j, own in zip(self.modelled, values.T, strict=True):
+            scale = self.fields[j].scale
+            cells[:, j] = own if scale is None else scale.snap(own)
         return cells

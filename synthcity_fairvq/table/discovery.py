@@ -1,0 +1,79 @@
+"""Find a table's rules, and decide which columns can be left out of the model and derived from another."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from synthcity_fairvq.table.clusters import gather
+from synthcity_fairvq.table.evidence import Evidence
+from synthcity_fairvq.table.intake import Intake
+from synthcity_fairvq.table.links import Link
+from synthcity_fairvq.table.lookups import find_determinations, find_shared_cases, make_lookup
+from synthcity_fairvq.table.orders import find_orders
+from synthcity_fairvq.table.people import People
+from synthcity_fairvq.table.rules import Rules
+from synthcity_fairvq.table.sums import find_sums
+
+
+def find_rules(
+    intakes: Sequence[Intake], cells: np.ndarray, keep: tuple[int, ...], people: People, rng: np.random.Generator
+) -> Rules:
+    """The rules of the source, whose `cells` are given with rare and extreme values withheld."""
+    evidence = Evidence.of(intakes, people, rng)
+    pairs = find_determinations(evidence)
+    # A relation between columns that one column decides needs no rule of its own.
+    families = defaultdict(set)
+    for parent, child in pairs:
+        families[parent] |= {parent, child}
+
+    def is_news(columns: tuple[int, ...]) -> bool:
+        return not any(family.issuperset(columns) for family in families.values())
+
+    sums = tuple(rule for rule in find_sums(evidence) if is_news(rule.columns))
+    orders = tuple(rule for rule in find_orders(evidence) if is_news(rule.columns))
+    pinned = {*keep, *(j for rule in sums for j in rule.columns), *(j for rule in orders for j in rule.columns)}
+    derived, lookups = _arrange(evidence, pairs, pinned, keep)
+    modelled = [j for j in evidence.varying if j not in derived]
+    links = (*lookups, *find_shared_cases(evidence, modelled, [link.columns for link in lookups], rng))
+
+    determinants = {}
+    for j in keep:
+        terms = {term for rule in sums if j in rule.columns for term in rule.columns}
+        determinants[j] = tuple(sorted({parent for parent, child in pairs if child == j} | (terms - {j})))
+    return Rules(tuple(derived.values()), gather(links, cells), sums, orders, keep, determinants)
+
+
+def _arrange(
+    evidence: Evidence, pairs: set[tuple[int, int]], pinned: set[int], keep: tuple[int, ...]
+) -> tuple[dict[int, Link], list[Link]]:
+    """The lookups that derive a column, by that column, and those that tie two modelled ones."""
+
+    def rank(j: int) -> tuple[int, ...]:
+        field = evidence.intakes[j].field
+        return -int(evidence.states[j].max()), j not in pinned, field.surrogate is not None, field.scale is not None, j
+
+    ranks = {j: rank(j) for j in evidence.varying}
+    parents_of = defaultdict(list)
+    for parent, child in sorted(pairs):
+        if ranks[parent] < ranks[child]:
+            parents_of[child].append(parent)
+    derived: dict[int, Link] = {}
+    lookups: list[Link] = []
+    for child in sorted(parents_of, key=ranks.__getitem__):
+        parents = [parent for parent in parents_of[child] if parent not in derived]
+        tied = {link.leader.column for link in lookups if link.follower.column in parents}
+        found = [make_lookup(evidence, parent, child, keep=child in keep) for parent in parents if parent not in tied]
+        links = [link for link in found if link and not _only_tells_gaps(evidence, link)]
+        if len(links) == len(found) == 1 and child not in pinned:
+            derived[child] = links[0]
+        else:
+            lookups += links
+    return derived, lookups
+
+
+def _only_tells_gaps(evidence: Evidence, link: Link) -> bool:
+    """Whether the follower just flags a number's gaps. Such a flag is worth modelling, and is linked as a shared case."""
+    return evidence.intakes[link.leader.column].field.scale is not None and len(set(link.leader.groups[:-1])) == 1
