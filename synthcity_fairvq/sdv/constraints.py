@@ -1,0 +1,47 @@
+"""How each of SDV's constraints is met, and which rows it may learn from."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Hashable
+from typing import Any
+
+import pandas as pd
+from sdv.cag import FixedCombinations, FixedIncrements, Inequality, Range
+from sdv.cag.base import BaseConstraint
+from sdv.metadata import Metadata
+
+
+def consumed_by(constraint: Any, metadata: Metadata) -> set[str]:
+    """The columns that SDV would replace with others to meet `constraint`."""
+    return set(metadata.get_column_names()) - set(constraint.get_updated_metadata(metadata).get_column_names())
+
+
+def is_met_by_rejection(constraint: Any, metadata: Metadata, named: Collection[Hashable]) -> bool:
+    """Whether to model the constraint's columns as they are, and draw again the rows that break it.
+
+    The table layer finds orderings and increments by itself, and keeps them in the columns' own precision.
+    The `named` columns must reach the generator as they are, for fairness to apply to them.
+    """
+    if not isinstance(constraint, BaseConstraint):
+        return False
+    consumed = consumed_by(constraint, metadata)
+    return isinstance(constraint, (Inequality, Range, FixedIncrements)) or not consumed.isdisjoint(named)
+
+
+def may_learn_from(
+    constraint: BaseConstraint,
+    real: pd.DataFrame,
+    withheld: pd.DataFrame,
+    metadata: Metadata,
+    people: pd.Series,
+    min_count: int,
+) -> pd.Series:
+    """Which `withheld` rows still meet the constraint. FixedCombinations keeps a list, so none may be rare."""
+    trial = copy.deepcopy(constraint)
+    trial.fit(real, metadata)
+    fit = trial.is_valid(withheld)
+    if isinstance(constraint, FixedCombinations):
+        combinations = [withheld[name] for name in constraint.column_names]
+        fit &= people.groupby(combinations, dropna=False, observed=True).transform("nunique") >= min_count
+    return fit

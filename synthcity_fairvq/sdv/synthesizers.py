@@ -1,0 +1,173 @@
+"""The two generators behind the interface of SDV's CTGANSynthesizer."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sdv.cag.programmable_constraint import ProgrammableConstraintHarness
+from sdv.metadata import Metadata
+from sdv.single_table.base import FIXED_RNG_SEED
+from sdv.single_table.ctgan import LossValuesMixin
+
+from synthcity_fairvq.arguments import translate
+from synthcity_fairvq.generators import RCCGAN, FairDiffuseVQVAE
+from synthcity_fairvq.notices import notify
+from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
+from synthcity_fairvq.sdv.withholding import WithholdingSynthesizer
+from synthcity_fairvq.synthesizer import Synthesizer, _names
+from synthcity_fairvq.table.checks import check_names
+
+
+@dataclass
+class Sampler:
+    """What SDV asks of a fitted model: a stream of rows that it can start again, and CTGAN's table of losses."""
+
+    synthesizer: Synthesizer
+    seeds: np.random.Generator = field(default_factory=np.random.default_rng)
+
+    def set_random_state(self, seed: int) -> None:
+        self.seeds = np.random.default_rng([seed, self.synthesizer.settings.random_state or 0])
+
+    def sample(self, n: int, given: Mapping[str, Any] | pd.DataFrame | None) -> pd.DataFrame:
+        return self.synthesizer.sample(n, given=given, random_state=int(self.seeds.integers(2**63)))
+
+    @property
+    def loss_values(self) -> pd.DataFrame:
+        """Those of the main stage. A generator without a discriminator leaves that column blank."""
+        fitted: Any = self.synthesizer.fitted
+        losses = pd.DataFrame(fitted.stages[-1].records).rename(columns={"loss": "generator_loss"})
+        return pd.DataFrame(
+            {
+                "Epoch": losses["step"] * fitted.engine.config.batch_size / fitted.n_rows,
+                "Generator Loss": losses["generator_loss"],
+                "Discriminator Loss": losses.get("discriminator_loss", np.nan),
+            }
+        )
+
+
+class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
+    """A `Synthesizer` behind SDV's interface. SDV makes the keys and PII, and the synthesizer the other columns.
+
+    Args:
+        enforce_min_max_values, enforce_rounding: Ranges and decimal places are kept whatever these say.
+        locales: For the PII that SDV makes up.
+        options: The arguments of `Synthesizer` and of its `fit`, and those of CTGANSynthesizer.
+
+    Attributes:
+        model: The plain-pandas model, for its `table` and `history`.
+    """
+
+    generator: ClassVar[type[Synthesizer]]
+
+    def __init__(
+        self,
+        metadata: Metadata,
+        enforce_min_max_values: bool = True,
+        enforce_rounding: bool = True,
+        locales: Sequence[str] = ("en_US",),
+        **options: Any,
+    ) -> None:
+        enforced = {"enforce_min_max_values": enforce_min_max_values, "enforce_rounding": enforce_rounding}
+        self._validate_inputs(**enforced)
+        of_model, self._fit_options = translate("sdv", {name: on for name, on in enforced.items() if not on} | options)
+        self.model, self._options = self.generator(**of_model), options
+        super().__init__(metadata, locales if isinstance(locales, str) else list(locales))
+        check_names([*self._named, *(self._fit_options.get("roles") or ())], self.metadata.get_column_names())
+
+    def get_parameters(self) -> dict[str, Any]:
+        """The arguments that make another synthesizer like this one."""
+        return {name: value for name, value in super().get_parameters().items() if name != "options"} | self._options
+
+    def update_sampling(self, **options: Any) -> None:
+        """Change `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""
+        sampling = self.model._allowed(self.model.sampling.but(**options))
+        if self._fitted:
+            self.model.sample(0, **options)  # a mistake raised while SDV samples would lose its message
+        self.model.sampling = sampling
+        self._options |= options
+
+    def add_constraints(self, constraints: list[Any]) -> None:
+        if not isinstance(constraints, list):
+            raise ValueError(f"constraints must be a list of sdv.cag objects, not {type(constraints).__name__}.")
+        metadata, outcome = self._original_metadata, self._fit_options.get("outcome")
+        rejecting = [each for each in constraints if is_met_by_rejection(each, metadata, self._named)]
+        super().add_constraints([each for each in constraints if each not in rejecting])
+        self._reject_sampling_constraints += rejecting
+        self._update_default_transformers()  # the base class has just discarded them
+        if self._fit_options.get("protected") and any(outcome in consumed_by(each, metadata) for each in rejecting):
+            notify(f"A constraint on {outcome!r} overrides the fairness step, so the rows need not be fair.")
+
+    @property
+    def _named(self) -> list[Hashable]:
+        """The columns that the fit is told about by name."""
+        keys = ("protected", "outcome", "after_outcome", "entity")
+        return [name for key in keys for name in _names(self._fit_options.get(key))]
+
+    def _fit(self, processed: pd.DataFrame) -> None:
+        untouched = self._untouched
+        for name in self._named:
+            if name not in untouched:
+                sdtype = self._original_metadata.tables[self._table_name].columns[name]["sdtype"]
+                raise ValueError(
+                    f"Column {name!r} must reach the generator as it is, but SDV replaces it: as a key, as PII (its "
+                    f"sdtype is {sdtype!r}), or for a transformer or a constraint. Change its sdtype, or drop those."
+                )
+        # What a transformer makes may look like a key, but never is one.
+        made = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
+        roles = made | self._roles(processed[untouched], self.metadata)
+        self.model.fit(processed, **self._fit_options | {"roles": roles})
+        self._model = Sampler(self.model)
+
+    def _sample(self, num_rows: int, conditions: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
+        if not self._random_state_set:
+            self._set_random_state(FIXED_RNG_SEED)
+        return self._model.sample(num_rows, conditions)
+
+    def _validate_conditions_unseen_columns(self, conditions: pd.DataFrame) -> None:
+        """Unknown labels fail here too: once SDV is sampling, it hides an error's message behind its own."""
+        self._validate_fit_before_sample()
+        super()._validate_conditions_unseen_columns(conditions)
+        if modelled := [name for name in conditions if name in self._untouched]:
+            self.model.table.known(conditions[modelled], np.random.default_rng(0), gaps_fixed=True)
+
+    def _sample_with_conditions(
+        self,
+        conditions: pd.DataFrame,
+        max_tries_per_batch: int,
+        batch_size: int | None,
+        progress_bar: Any = None,
+        output_file_path: str | None = None,
+    ) -> pd.DataFrame:
+        """Draw for all the conditions at once. SDV would make a call for each distinct one, and drop the blank ones."""
+        programmed = any(isinstance(each, ProgrammableConstraintHarness) for each in self._chained_constraints)
+        if programmed or not conditions.columns.isin(self._untouched).all():
+            arguments = (conditions, max_tries_per_batch, batch_size, progress_bar, output_file_path)
+            return super()._sample_with_conditions(*arguments)
+        waiting, found = conditions.reset_index(drop=True), []
+        while len(waiting) and len(found) < max_tries_per_batch:
+            drawn = self._data_processor.reverse_transform(self._sample(len(waiting), waiting))
+            valid = self.reverse_transform_constraints(drawn)
+            found.append(valid.set_axis(waiting.index[valid.index]))
+            waiting = waiting.drop(found[-1].index)
+            progress_bar.update(len(valid))
+        rows = pd.concat(found).sort_index() if found else pd.DataFrame(index=waiting.index[:0])
+        if output_file_path:
+            rows.to_csv(output_file_path, index=False, mode="a", header=not Path(output_file_path).exists())
+        return rows.set_axis(conditions.index[rows.index])
+
+
+class FairDiffuseVQVAESynthesizer(SingleTableSynthesizer):
+    """FairDiffuseVQVAE. With `protected=` and `outcome=`, it samples with demographic parity."""
+
+    generator = FairDiffuseVQVAE
+
+
+class RCCGANSynthesizer(SingleTableSynthesizer):
+    """RCC-GAN. It applies a fairness step only when `fairness=` asks for one."""
+
+    generator = RCCGAN

@@ -1,0 +1,136 @@
+"""SDV's preparation of a table, changed so that nothing in it learns a rare label or an extreme value.
+
+A column normally goes through SDV untouched, and the table layer withholds its values. But constraints and
+transformers remember what they see, so they are shown a table from which those values are already gone.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sdv._utils import MODELABLE_SDTYPES
+from sdv.metadata import Metadata
+from sdv.single_table.base import BaseSingleTableSynthesizer
+
+from synthcity_fairvq.notices import notify
+from synthcity_fairvq.sdv.constraints import may_learn_from
+from synthcity_fairvq.sdv.metadata import roles_of, without_ranges
+from synthcity_fairvq.synthesizer import Synthesizer
+from synthcity_fairvq.table import Role, Table
+
+Tables = dict[str, pd.DataFrame]
+
+
+class WithholdingSynthesizer(BaseSingleTableSynthesizer):
+    """Prepares tables for `model`, whose `fit` will be given `_fit_options`."""
+
+    # SDV's own transformers would fill gaps in and put them back at random, losing their link to other columns.
+    _model_sdtype_transformers: ClassVar = dict.fromkeys(MODELABLE_SDTYPES)
+
+    model: Synthesizer
+    _fit_options: dict[str, Any]
+
+    def __init__(self, metadata: Metadata, locales: Sequence[str]) -> None:
+        super().__init__(without_ranges(metadata), locales=locales)
+        metadata._reset_updated_flag()
+        self._input_metadata = metadata
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_input_metadata": self.get_metadata()}
+
+    def validate(self, data: Tables) -> None:
+        """Check the data against the metadata as it was given, ranges included, and against the constraints."""
+        trial = copy.deepcopy(self)  # validating fits the constraints
+        trial._original_metadata = self._input_metadata
+        BaseSingleTableSynthesizer.validate(trial, data)
+
+    def _auto_assign_transformers(self, data: Tables) -> None:
+        super()._auto_assign_transformers({name: self._withheld(table) for name, table in data.items()})
+        self._forget_formats()
+
+    def _preprocess_helper(self, table: pd.DataFrame) -> pd.DataFrame:
+        return super()._preprocess_helper(self._withheld(table))
+
+    def _preprocess(self, table: pd.DataFrame) -> pd.DataFrame:
+        processed = super()._preprocess(table)
+        self._forget_formats()
+        return processed
+
+    @property
+    def _transformers(self) -> dict[str, Any]:
+        """By column; empty until they are assigned."""
+        fields = self._data_processor._hyper_transformer.field_transformers
+        return {name: each for key, each in fields.items() for name in (key if isinstance(key, tuple) else [key])}
+
+    @property
+    def _untouched(self) -> list[str]:
+        """The columns that go to the model, and come back from it, as they are."""
+        return [name for name in self._get_table_metadata().columns if self._transformers.get(name) is None]
+
+    def _roles(self, frame: pd.DataFrame, metadata: Metadata) -> dict[Hashable, Role]:
+        roles = roles_of(frame, metadata.tables[self._table_name].columns, self.model.settings.min_count)
+        return roles | {name: role for name, role in (self._fit_options.get("roles") or {}).items() if name in frame}
+
+    def _forget_formats(self) -> None:
+        """The model writes untouched columns in their final form, so SDV need not keep their bounds or labels."""
+        processor = self._data_processor
+        for name in self._untouched:
+            processor.formatters.pop(name, None)
+        for name, dtype in processor._dtypes.items():
+            transformer = self._transformers.get(name)
+            if isinstance(dtype, pd.CategoricalDtype) and (transformer is None or transformer.is_generator()):
+                processor._dtypes[name] = "category"
+
+    def _withheld(self, real: pd.DataFrame) -> pd.DataFrame:
+        """`real`, with values withheld from the columns that SDV will change. This fits the constraints."""
+        chained, metadata = self._chained_constraints, self._original_metadata
+        constraints = [*chained, *self._reject_sampling_constraints]
+        changed = [name for name in real if name not in self._get_table_metadata().columns]
+        changed += [
+            name for name, each in self._transformers.items() if each and not each.is_generator() and name in real
+        ]
+        if not (constraints or changed):
+            return real
+
+        real, entity, settings = real.reset_index(drop=True), self._fit_options.get("entity"), self.model.settings
+        sdtypes = {name: column["sdtype"] for name, column in metadata.tables[self._table_name].columns.items()}
+        learnt = real[[name for name in real if sdtypes[name] in MODELABLE_SDTYPES or name in (*changed, entity)]]
+        rng = np.random.default_rng(settings.random_state)
+        table, rows = Table.fit(
+            learnt,
+            roles=self._roles(learnt, metadata),
+            entity=entity,
+            min_count=settings.min_count,
+            rules=settings.rules,
+            rng=rng,
+            quiet=True,
+        )
+        # A Categorical's type lists its values, and constraints keep the types of all columns.
+        rest = real.drop(columns=learnt.columns)
+        rest = rest.astype(dict.fromkeys(rest.select_dtypes("category"), object))
+        withheld = table.decode(rows.values, rng).join(rest)[real.columns]
+
+        people = pd.Series(rows.people)
+        fit = pd.DataFrame(
+            dict(
+                enumerate(may_learn_from(c, real, withheld, metadata, people, settings.min_count) for c in constraints)
+            ),
+            index=real.index,
+        )
+        if not fit.all(axis=1).any():
+            raise ValueError(
+                f"With values that fewer than {settings.min_count} people hold withheld, no row meets the constraints."
+            )
+        self._validate_transform_constraints(withheld[fit.all(axis=1)], enforce_constraint_fitting=True)
+        kept = fit.iloc[:, : len(chained)].all(axis=1)
+        cells = table.roles.set_index("column").loc[changed, "withheld_cells"].sum()
+        if cells or not kept.all():
+            notify(
+                f"Withheld from SDV's constraints and transformers under min_count={settings.min_count}: "
+                f"{cells:,} rare or extreme cells, and {(~kept).sum():,} whole rows."
+            )
+        return real.assign(**{name: withheld[name] for name in changed})[kept].reset_index(drop=True)

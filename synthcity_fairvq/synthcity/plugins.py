@@ -1,0 +1,184 @@
+"""The two generators as Synthcity plugins.
+
+`fit` and `generate` are replaced whole. The base class's would keep the training rows, change column types, apply
+constraints to codes in place of values, and drop duplicate rows, which distorts the very rates that fairness sets.
+Every user of Synthcity imports this module, so the generators are imported only when a plugin is made.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from synthcity.plugins.core.constraints import Constraints
+from synthcity.plugins.core.dataloader import DataLoader, GenericDataLoader, create_from_info
+from synthcity.plugins.core.distribution import CategoricalDistribution, Distribution, IntegerDistribution
+from synthcity.plugins.core.plugin import Plugin
+
+from synthcity_fairvq.arguments import translate
+from synthcity_fairvq.synthcity.conditioning import given_of, where_of, with_cond
+from synthcity_fairvq.synthcity.description import includes, info_of, schema_of
+
+if TYPE_CHECKING:
+    from synthcity_fairvq.fairness import Notion
+    from synthcity_fairvq.options import GroupShares
+    from synthcity_fairvq.synthesizer import Synthesizer
+
+
+def _as_loader(table: DataLoader | pd.DataFrame) -> DataLoader:
+    if isinstance(table, pd.DataFrame):
+        return GenericDataLoader(table.copy(deep=False))  # it would rename the caller's columns
+    if not isinstance(table, DataLoader):
+        raise TypeError(f"Expected a DataFrame or a Synthcity loader, but got {type(table).__name__}.")
+    if table.type() not in ("generic", "survival_analysis"):
+        raise TypeError(
+            f"{type(table).__name__} is not supported: this plugin learns tables of independent rows. "
+            "Use GenericDataLoader or SurvivalAnalysisDataLoader."
+        )
+    return table
+
+
+class SynthesizerPlugin(Plugin):
+    """A `Synthesizer` behind Synthcity's interface.
+
+    Args:
+        is_classification: As in ddpm, a `cond` of `generate` is the target, unless `fit` was given another.
+        workspace: Nothing is written there, and it is not created.
+        options: The arguments of `Synthesizer` and of its `fit`, and those of the ctgan and ddpm plugins.
+    """
+
+    def __init__(
+        self,
+        *,
+        random_state: int | None = 0,
+        is_classification: bool = False,
+        workspace: str | os.PathLike[str] = "workspace",
+        **options: Any,
+    ) -> None:
+        from synthcity_fairvq.generators import GENERATORS
+
+        of_model, self._fit_options = translate("synthcity", options)
+        self._synthesizer = self._unfitted = GENERATORS[self.name()](random_state=random_state, **of_model)
+        super().__init__(random_state=random_state, workspace=Path())
+        self.workspace, self.is_classification = Path(workspace), is_classification
+        self._cond_columns: list[str] = []
+
+    @staticmethod
+    def type() -> str:
+        return "generic"
+
+    @staticmethod
+    def hyperparameter_space(**kwargs: Any) -> list[Distribution]:
+        return [
+            IntegerDistribution(name="n_iter", low=100, high=1000, step=100),
+            CategoricalDistribution(name="lr", choices=[5e-4, 1e-3, 2e-3, 3e-3]),
+            CategoricalDistribution(name="batch_size", choices=[128, 256, 512, 1024]),
+        ]
+
+    @classmethod
+    def sample_hyperparameters_optuna(cls, trial: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        # The base class passes `step` by position, which current Optuna refuses.
+        return {
+            each.name: trial.suggest_int(each.name, each.low, each.high, step=each.step)
+            if isinstance(each, IntegerDistribution)
+            else trial.suggest_categorical(each.name, each.choices)
+            for each in cls.hyperparameter_space(*args, **kwargs)
+        }
+
+    @property
+    def model(self) -> Synthesizer:
+        """The plain-pandas model, for its `table`, `history`, `complete` and pickle-free `save`."""
+        return self._synthesizer
+
+    @property
+    def loss_history(self) -> pd.DataFrame:
+        """The losses of the main stage of training, by step."""
+        return pd.DataFrame(self.model.fitted.stages[-1].records).set_index("step")
+
+    @property
+    def validation_history(self) -> list[float]:
+        """The held-out figure at each of those steps. Lower is better."""
+        return list(self.loss_history["held_out"])
+
+    def fit(self, X: DataLoader | pd.DataFrame, *, cond: Any = None) -> SynthesizerPlugin:
+        """Learn a table. `cond` is a column's name, or values for each row, on which `generate` may be conditioned."""
+        from synthcity_fairvq.synthcity.roles import assign_roles
+
+        loader, synthesizer = _as_loader(X), copy.deepcopy(self._unfitted)
+        frame, cond_columns = with_cond(loader.dataframe(), cond)
+        synthesizer.fit(frame, **assign_roles(synthesizer, loader, self._fit_options))
+        domains = {name: each for name, each in synthesizer.table.domains().items() if name in loader.dataframe()}
+        self.data_info = info_of(loader, domains)
+        self._schema = self._training_schema = schema_of(domains)
+        self._cond_columns = cond_columns or [loader.target_column] * self.is_classification
+        self._synthesizer, self.fitted, self.expecting_conditional = synthesizer, True, True
+        return self
+
+    def generate(
+        self,
+        count: int | None = None,
+        constraints: Constraints | None = None,
+        random_state: int | None = None,
+        *,
+        cond: Any = None,
+        fairness: Notion | None = None,
+        strength: float | None = None,
+        group_shares: GroupShares | None = None,
+        guidance: float | None = None,
+    ) -> DataLoader:
+        """Exactly `count` rows, which all match `cond` and `constraints`. The rest is as in `Synthesizer.sample`."""
+        from synthcity_fairvq.synthcity.roles import check_survival
+
+        if not self.fitted:
+            raise RuntimeError(f"Fit the generator first: {self.name()} has not learnt a table yet.")
+        check_survival(self.data_info["data_type"], fairness)
+        columns = self.schema().features()
+        given = given_of(cond, self._cond_columns, columns)
+        if given is not None and len(given) == 1 and count is None:
+            count = self.data_info["len"]
+        elif given is not None and count is not None and len(given) not in (1, count):
+            raise ValueError(f"cond has {len(given)} rows, but count is {count}.")
+        rows = self.model.sample(
+            count,
+            random_state=random_state,
+            fairness=fairness,
+            strength=strength,
+            group_shares=group_shares,
+            guidance=guidance,
+            given=given,
+            where=where_of(constraints, self.model.table) if constraints else (),
+        )
+        for name in rows.columns.difference(columns):
+            del rows[name]
+        return create_from_info(rows, self.data_info)
+
+    # The base class declares these two abstract.
+    _fit, _generate = fit, generate
+
+    def schema_includes(self, other: DataLoader | pd.DataFrame) -> bool:
+        return includes(self.schema(), _as_loader(other).dataframe())
+
+
+class FairDiffuseVQVAEPlugin(SynthesizerPlugin):
+    """FairDiffuseVQVAE. With `protected=`, or a loader's `fairness_column`, it samples with demographic parity.
+
+    Example:
+        >>> plugin = Plugins().get("fair_diffuse_vqvae")
+        >>> plugin.fit(GenericDataLoader(table, target_column="income", fairness_column="sex"))
+        >>> plugin.generate(count=10_000).dataframe()
+    """
+
+    @staticmethod
+    def name() -> str:
+        return "fair_diffuse_vqvae"
+
+
+class RCCGANPlugin(SynthesizerPlugin):
+    """RCC-GAN. It applies a fairness step only when `fairness=` asks for one."""
+
+    @staticmethod
+    def name() -> str:
+        return "rccgan"

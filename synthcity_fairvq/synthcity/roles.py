@@ -1,0 +1,71 @@
+"""Which of a loader's columns are protected, and which is the outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from synthcity.plugins.core.dataloader import DataLoader
+
+from synthcity_fairvq.notices import notify
+from synthcity_fairvq.pipeline import Roles
+from synthcity_fairvq.synthesizer import Synthesizer
+from synthcity_fairvq.table import Table
+from synthcity_fairvq.table.checks import check_names, check_size
+
+
+def check_survival(data_type: str, fairness: str | None) -> None:
+    if data_type == "survival_analysis" and fairness not in (None, "none"):
+        raise ValueError(
+            f"fairness={fairness!r} does not apply to survival data: it would turn censorings into events. "
+            "Leave it out, or pass fairness='none'."
+        )
+
+
+def _gets_surrogates(frame: pd.DataFrame, name: str, options: Mapping[str, Any], min_count: int) -> bool:
+    """Naming a column as the outcome has it modelled, which an identifier or free text must never be."""
+    entity = options.get("entity")
+    some = frame.loc[:, frame.columns.isin([name, entity])]
+    roles = {column: role for column, role in (options.get("roles") or {}).items() if column in some}
+    table, _ = Table.fit(
+        some, roles=roles, entity=entity, min_count=min_count, rules=False, rng=np.random.default_rng(0), quiet=True
+    )
+    return table.domains()[name].is_surrogate
+
+
+def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `synthesizer.fit`: the plugin's own `options`, and for the rest what the loader says.
+
+    For survival data, this also switches the synthesizer's fairness off.
+    """
+    frame, target, fairness = loader.dataframe(), loader.target_column, synthesizer.sampling.fairness
+    asked = fairness not in (None, "none")
+    check_size(frame)
+    check_names([target], loader.columns, "target_column")
+    check_survival(loader.type(), fairness)
+    # sensitive_features is Synthcity's privacy list, so by itself it must not switch fairness on.
+    protected = options.get("protected", loader.get_fairness_column() or (loader.sensitive_features if asked else None))
+    chosen = {**options, "protected": protected}
+    if asked and not protected:
+        raise ValueError("Fairness needs groups: give the loader a fairness_column, or the plugin protected=.")
+    if loader.type() == "survival_analysis":
+        synthesizer.sampling = synthesizer.sampling.but(fairness="none")
+        return chosen
+    if "outcome" in options:
+        return chosen
+
+    fair = synthesizer._defaults(Roles((protected,) if protected else (), target, None, ())).is_fair
+    if _gets_surrogates(frame, target, options, synthesizer.settings.min_count):
+        if fair:
+            raise ValueError(
+                f"The loader's target, {target!r}, holds identifiers or free text, so it cannot be made fair. "
+                "Name the outcome with target_column=, or change this column's role with roles=."
+            )
+        return chosen
+    if fair and target == loader.columns[-1]:
+        notify(
+            f"{target!r} is the last column, Synthcity's default target. If it is not the outcome, set target_column."
+        )
+    return {**chosen, "outcome": target}

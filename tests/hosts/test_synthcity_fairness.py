@@ -1,0 +1,106 @@
+"""When fairness is on in Synthcity, and the metrics that measure it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from synthcity.benchmark import Benchmarks
+from synthcity.metrics import Metrics
+from synthcity.plugins.core.dataloader import GenericDataLoader
+
+from synthcity_fairvq.synthcity import DemographicParityRatio, EqualizedOddsRatio, FairDiffuseVQVAEPlugin, RCCGANPlugin
+
+FAIRNESS = {"fairness": ["demographic_parity_ratio", "equalized_odds_ratio"]}
+
+
+def test_a_fairness_column_gives_parity_which_generate_can_switch_off(hiring, gap, caplog):
+    plugin = FairDiffuseVQVAEPlugin(n_iter=20).fit(GenericDataLoader(hiring, fairness_column="sex"))
+    assert "Fairness is on" in caplog.text
+    assert "'hired' is the last column" in caplog.text
+    fair, plain = (plugin.generate(4000, random_state=0, fairness=each).dataframe() for each in (None, "none"))
+    assert gap(plain) > 0.2
+    assert abs(gap(fair)) < 0.1
+    assert fair.drop(columns="hired").equals(plain.drop(columns="hired"))
+    assert plugin.generate(4000, random_state=0, strength=0).dataframe().equals(plain)
+    assert (plugin.generate(1000, group_shares="uniform")["sex"] == "F").sum() == 500
+
+
+def test_a_script_that_only_sets_sensitive_features_keeps_its_rates(hiring, gap, caplog):
+    table = hiring[["sex", "hired"]]
+    plugin = FairDiffuseVQVAEPlugin(n_iter=20).fit(GenericDataLoader(table, sensitive_features=["sex"]))
+    assert "Fairness is off" in caplog.text
+    assert plugin.model.outcome == "hired"
+    assert gap(plugin.generate(5000).dataframe()) == pytest.approx(gap(table), abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("options", "roles", "protected", "fair"),
+    [
+        ({}, {"fairness_column": "sex"}, ("sex",), False),
+        ({"fairness": "none"}, {"sensitive_features": ["sex"]}, (), False),
+        ({"fairness": "demographic_parity"}, {"sensitive_features": ["sex"]}, ("sex",), True),
+        ({"protected": "region"}, {"fairness_column": "sex"}, ("region",), False),
+    ],
+)
+def test_which_columns_are_protected(hiring, options, roles, protected, fair):
+    plugin = RCCGANPlugin(n_iter=1, **options).fit(GenericDataLoader(hiring[["sex", "region", "hired"]], **roles))
+    assert (plugin.model.protected, plugin.model.is_fair) == (protected, fair)
+
+
+def test_fairness_without_groups_or_an_outcome_is_refused(hiring, planted):
+    with pytest.raises(ValueError, match="fairness_column"):
+        RCCGANPlugin(fairness="demographic_parity").fit(hiring)
+    with pytest.raises(ValueError, match="'email', holds identifiers or free text"):
+        FairDiffuseVQVAEPlugin(protected="site").fit(planted)
+
+
+@pytest.fixture(scope="module")
+def rule():
+    """Decisions follow exactly from these columns: 3 of 4 men are hired, and 1 of 4 women."""
+    table = pd.DataFrame({"sex": ["M", "F"] * 200, "skill": np.repeat([1, 2, 3, 4], 100)})
+    return table.assign(hired=np.where(table["skill"] > table["sex"].map({"M": 1, "F": 3}), "yes", "no"))
+
+
+def test_metrics_against_known_ratios(rule):
+    real = GenericDataLoader(rule, fairness_column="sex")
+    scores = Metrics.evaluate(real, rule, metrics=FAIRNESS)["mean"]
+    assert scores["fairness.demographic_parity_ratio.syn"] == pytest.approx(1 / 3)
+    assert scores["fairness.demographic_parity_ratio.syn_blind"] == 1
+    assert scores["fairness.equalized_odds_ratio.syn"] == 1
+
+    alike = real.decorate(rule.assign(hired=np.where(rule["skill"] > 2, "yes", "no")))
+    assert DemographicParityRatio().evaluate_default(real, alike) == 1
+    assert EqualizedOddsRatio().evaluate_default(real, alike) == 0  # only women are ever hired wrongly
+
+
+def test_metrics_add_nothing_where_they_do_not_apply(rule, caplog):
+    chosen = {**FAIRNESS, "sanity": ["data_mismatch"]}
+    assert list(Metrics.evaluate(rule, rule, metrics=chosen).index) == ["sanity.data_mismatch.score"]
+    real = GenericDataLoader(rule, fairness_column="sex")
+    assert len(Metrics.evaluate(real, real, metrics=chosen, task_type="regression")) == 1
+    assert not caplog.messages
+
+
+def test_groups_that_cannot_be_measured_are_not_scored_as_fair(rule, caplog):
+    real = GenericDataLoader(rule.assign(sex=["F"] * 3 + ["M"] * 397), fairness_column="sex")
+    assert np.isnan(DemographicParityRatio().evaluate_default(real, real))
+    assert "two large enough groups" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "strict"), [("fair_diffuse_vqvae", True), ("rccgan", False)])
+def test_benchmarks_with_augmentation_privacy_and_fairness(hiring, name, strict):
+    loader = GenericDataLoader(
+        hiring[["sex", "skill", "hired"]].head(500), fairness_column="sex", sensitive_features=["sex"]
+    )
+    scores = Benchmarks.evaluate(
+        [("ours", name, {"n_iter": 2, "fairness": "none"})],
+        loader,
+        metrics={**FAIRNESS, "performance": ["linear_model_augmentation"], "privacy": ["k-map"]},
+        repeats=1,
+        strict_augmentation=strict,
+    )["ours"]
+    assert {key.split(".")[1] for key in scores.index} == {
+        *FAIRNESS["fairness"],
+        "linear_model_augmentation",
+        "k-map",
+    }
+    assert not scores["errors"].any()
