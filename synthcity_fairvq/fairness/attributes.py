@@ -93,5 +93,5 @@ class Attribute:
         return np.where(np.isnan(cells), self.blank, found)
 
     def describe(self, level: int) -> str:
-        """`level` may be negative, for the levels that are pooled."""
-        return f"{self.name}={'(others)' if level < 0 else '(blank)' if level == self.blank else self.labels[level]}"
+        """Level -1 stands for the levels that are pooled."""
+        return f"{self.name}={(*self.labels, '(blank)', '(rare)', '(others)')[level]}"

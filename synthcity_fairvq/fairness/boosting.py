@@ -41,7 +41,11 @@ class _StopAt(xgb.callback.TrainingCallback):
 @stored("Features")
 @dataclass(frozen=True)
 class Features:
-    """The columns that a model reads. `codes` has a table from label to code for a category, and None for a number."""
+    """The columns that a model reads.
+
+    Attributes:
+        codes: For a category, the code of each label and then of the blank. None for a number.
+    """
 
     columns: tuple[int, ...]
     codes: tuple[np.ndarray | None, ...]
@@ -55,7 +59,7 @@ class Features:
             if labels is None:
                 codes.append(None)
                 continue
-            counts = np.bincount(cells[~np.isnan(cells)].astype(int), minlength=len(labels) + 1)
+            counts = np.bincount(np.nan_to_num(cells, nan=len(labels)).astype(int), minlength=len(labels) + 1)
             codes.append(np.argsort(np.argsort(-counts, kind="stable")).clip(max=MOST_LABELS))
         return cls(kept, tuple(codes))
 

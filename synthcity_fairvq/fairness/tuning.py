@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import rankdata
 
-from synthcity_fairvq.fairness.boosting import Probe, expired
+from synthcity_fairvq.fairness.boosting import Probe, expired, share_of
 from synthcity_fairvq.fairness.classes import Classes
 from synthcity_fairvq.fairness.evidence import Evidence
 from synthcity_fairvq.fairness.groups import Groups
@@ -110,16 +110,17 @@ class Tuner:
         tried = self._full_proxy_weight() * np.array(PROXY_SHARES)
         ratios: list[float] = []
         aucs: list[float] = []
+        deadline = share_of(self.deadline, 0.5)
         for weight in tried:
-            if expired(self.deadline):
+            if expired(deadline):
+                if len(ratios) < 2:
+                    return min(float(tried[1]), 2.0), None  # mild enough to be safe untested
                 break
             repair = self._levelling(weight)
             ratios.append(_ratio(rates, self.blind(self._released(repair))))
             aucs.append(_auc(repair(self.real), self.truth))
             if ratios[-1] >= AIM + 0.04 or ratios[-1] < max(ratios) - 0.02 or aucs[0] - aucs[-1] > MOST_PROXY_COST:
                 break
-        if not ratios:
-            return 1.0, None  # the lift that the proxy guesses, once
         tried = tried[: len(ratios)]
         weights = np.linspace(0, tried[-1], 41)
         ratio, cost = np.interp(weights, tried, ratios), aucs[0] - np.interp(weights, tried, aucs)

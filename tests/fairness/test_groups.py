@@ -60,6 +60,11 @@ def test_a_value_of_one_person_is_never_named_however_many_rows_they_have():
     assert "7777" not in repr(groups)
 
 
+def test_rare_numbers_that_are_many_together_form_an_unnamed_group():
+    groups = fit([Column("code", step=1)], repeated({1: 300, 2: 100, 7: 3, 8: 3, 9: 3}))
+    assert groups.names == ("code=1", "code=2", "code=(rare)")
+
+
 def test_many_values_give_a_bounded_number_of_groups():
     values = np.random.default_rng(0).geometric(0.01, 30_000).clip(max=999)
     groups = fit([Column("town", tuple(range(1000)))], values)
