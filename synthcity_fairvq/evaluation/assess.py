@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,15 @@ import pandas as pd
 from synthcity_fairvq.evaluation import fidelity
 from synthcity_fairvq.evaluation.cohorts import Cohorts
 from synthcity_fairvq.evaluation.outcome import Outcome
-from synthcity_fairvq.evaluation.privacy import assess_privacy
+from synthcity_fairvq.evaluation.privacy import Privacy, assess_privacy
 from synthcity_fairvq.evaluation.profiles import profile
-from synthcity_fairvq.evaluation.ratios import FEWEST_OF_EACH_OUTCOME, smallest_group
+from synthcity_fairvq.evaluation.ratios import FEWEST_OF_EACH_OUTCOME
+from synthcity_fairvq.evaluation.released import table_rates
 from synthcity_fairvq.evaluation.report import Report, Subject
 from synthcity_fairvq.evaluation.tables import Tables
-from synthcity_fairvq.evaluation.trials import FIGURES, Model, Trials
+from synthcity_fairvq.evaluation.trials import FIGURES, MODELS, Model, Trials
 from synthcity_fairvq.evaluation.verdict import Verdict, judge_accuracy, judge_copying, judge_parity, not_assessed
 
-_MODELS = [Model(*kind) for kind in product(("synthetic", "real"), ("trees", "linear"), (False, True))]  # type: ignore[arg-type]
 _PROFILES = 6
 
 
@@ -63,10 +62,10 @@ def evaluate(
 
     privacy = assess_privacy(tables, (train, synthetic, holdout), outcome, rng)
     shapes, pairs = fidelity.shapes_and_trends(tables, rng)
-    models = [model for model in _MODELS if cohorts or not model.blind]
-    trials = target and Trials.run(tables, target, cohorts, models, int(rng.integers(2**31)))
+    models = [model for model in MODELS if cohorts or not model.blind]
+    trials = Trials.run(tables, target, cohorts, models, int(rng.integers(2**31))) if target else None
     focus = trials.focus if trials else target.candidates[0] if target else 0
-    rates, released = _released(tables, cohorts, target, focus)
+    rates, released = table_rates(tables, cohorts, target, focus)
     figures = {
         "shape_error": float(shapes["error"].mean()),
         "trend_error": float(pairs["error"].mean()) if len(pairs) else None,
@@ -82,7 +81,7 @@ def evaluate(
     trees = [model for model in trials.scores if model.learner == "trees"] if trials and cohorts else []
     return Report(
         figures=figures,
-        verdict=_verdict(figures, tables, target, cohorts, trials, privacy.signs),
+        verdict=_verdict(figures, tables, target, cohorts, trials, privacy),
         subject=Subject(
             rows=(len(train), len(synthetic), 0 if tables.holdout is None else len(tables.holdout.values)),
             protected=tuple(map(str, names)),
@@ -118,38 +117,10 @@ def _names(protected: Any, outcome: Hashable | None, favorable: Any, bins: Mappi
 def _headline(trials: Trials | None) -> dict[str, float | None]:
     """The figures of boosted trees in full, and the linear cross-check in brief."""
     figures = {}
-    for model in _MODELS:
+    for model in MODELS:
         names = FIGURES if model.learner == "trees" else ("auc", "r2", "parity_ratio", "odds_ratio")
         figures |= {model.prefix + name: trials.figure(model, name) if trials else None for name in names}
     return figures
-
-
-def _released(
-    tables: Tables, cohorts: Cohorts | None, outcome: Outcome | None, focus: int
-) -> tuple[pd.DataFrame, dict[str, float | None]]:
-    """How often each group has the selected outcome in the tables themselves, before any model is trained."""
-    figures: dict[str, float | None] = {}
-    rates = pd.DataFrame(index=pd.Index(cohorts.names if cohorts else [], name="group"))
-    for side, prefix, rows in (("synthetic", "", tables.synthetic), ("real", "real_", tables.train)):
-        selected = pd.Series(np.nan, index=range(len(rows)))
-        if outcome is not None:
-            targets = outcome.targets(rows)
-            selected = pd.Series(np.where(np.isnan(targets), np.nan, outcome.is_selected(targets, focus)))
-        figures[f"{prefix}favorable_rate"] = float(selected.mean()) if selected.notna().any() else None
-        figures[f"{prefix}table_parity_ratio"] = None
-        if cohorts is None:
-            continue
-        people = tables.safe.people if side == "real" else np.arange(len(rows))
-        by_group = pd.DataFrame({"selected": selected, "person": people}).groupby(cohorts.of(rows))
-        shown = by_group["person"].nunique() >= tables.safe.min_count
-        known = by_group["selected"].count()
-        found = pd.DataFrame({"rows": by_group.size(), "rate": by_group["selected"].mean()})[shown]
-        found.loc[known < tables.safe.min_count, "rate"] = np.nan
-        rates[[f"{side}_rows", f"{side}_rate"]] = found.reindex(range(len(rates))).to_numpy(dtype=float)
-        compared = found["rate"][known >= smallest_group(len(rows))]
-        if len(compared) > 1 and compared.max() > 0:
-            figures[f"{prefix}table_parity_ratio"] = float(compared.min() / compared.max())
-    return rates, figures
 
 
 def _verdict(
@@ -158,9 +129,9 @@ def _verdict(
     outcome: Outcome | None,
     cohorts: Cohorts | None,
     trials: Trials | None,
-    signs: list[str],
+    privacy: Privacy,
 ) -> Verdict:
-    copying = judge_copying(figures, signs, tables.no_holdout)
+    copying = judge_copying(figures, privacy.signs, tables.no_holdout, too_few_rows=privacy.too_few_rows)
     if outcome is None:
         reason = "no outcome column was named"
     elif trials is None:

@@ -11,11 +11,12 @@ from sklearn.metrics import euclidean_distances, roc_auc_score
 from synthcity_fairvq.evaluation.distances import Space
 from synthcity_fairvq.evaluation.downstream import affordable_rows, pick, predict, recode
 from synthcity_fairvq.evaluation.tables import FEWEST_ROWS, Tables
-from synthcity_fairvq.table.values import Mask, Values
+from synthcity_fairvq.table.values import Indices, Mask, Values
 
 _MOST_PAIRS = 1_500
 _MOST_LABELS = 1_000  # SDMetrics takes time in the square of this
 _MOST_ROWS = 50_000  # SDMetrics would draw an unseeded sample of more
+_BINS = 10
 _FOLDS = 3
 _NEIGHBOURS = 5
 
@@ -38,10 +39,35 @@ def shapes_and_trends(tables: Tables, rng: np.random.Generator) -> tuple[pd.Data
     shapes["real_blank"], shapes["synthetic_blank"] = (np.isnan(rows).mean(axis=0) for rows in samples)
     # SDMetrics skips a number column that one side left wholly blank, which is as wrong as a column can be.
     shapes["error"] = shapes["error"].fillna((shapes["real_blank"] != shapes["synthetic_blank"]).astype(float))
-    return tuple(  # type: ignore[return-value]
-        found.dropna().sort_values("error", ascending=False, kind="stable", ignore_index=True)
-        for found in (shapes, pairs)
+    pairs = pairs.dropna()
+    codes = _common_bins(real, made, tables.categorical)
+    pairs["aligned_error"] = [_joint_error(*codes, i, j) for i, j in zip(pairs["first"], pairs["second"], strict=True)]
+    return (
+        shapes.sort_values("error", ascending=False, kind="stable", ignore_index=True),
+        pairs.sort_values("aligned_error", ascending=False, kind="stable", ignore_index=True),
     )
+
+
+def _common_bins(real: Values, made: Values, categorical: Mask) -> list[Indices]:
+    """Both tables as codes: the commonest labels, and the tenths of the real numbers.
+
+    SDMetrics bins each table over its own range, so one withheld extreme value would head a list of the worst pairs.
+    """
+    real, made = recode([real, made], categorical, _BINS + 1)
+    tenths = pd.DataFrame(real).quantile(np.arange(1, _BINS) / _BINS, interpolation="nearest").to_numpy()
+    for j in np.flatnonzero(~categorical):
+        for rows in (real, made):
+            rows[:, j] = np.where(np.isnan(rows[:, j]), _BINS, np.searchsorted(tenths[:, j], rows[:, j]))
+    return [real.astype(int), made.astype(int)]
+
+
+def _joint_error(real: Indices, made: Indices, i: int, j: int) -> float:
+    """The total variation distance between the tables over columns `i` and `j` together."""
+    size = _BINS + 1
+    first, second = (
+        np.bincount(size * rows[:, i] + rows[:, j], minlength=size**2) / len(rows) for rows in (real, made)
+    )
+    return float(np.abs(first - second).sum() / 2)
 
 
 def _quality(real: Values, made: Values, block: np.ndarray, categorical: Mask) -> tuple[list[tuple], list[tuple]]:

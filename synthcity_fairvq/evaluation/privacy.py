@@ -26,10 +26,17 @@ _TIES = 8
 
 @dataclass
 class Privacy:
-    """The figures, what among them is a sign of copying, and the percentiles of the distance to the closest record."""
+    """What the tests for copying found.
+
+    Attributes:
+        signs: A sentence for each figure that points to copying.
+        too_few_rows: Whether noise would hide even heavy memorisation.
+        distances: Percentiles of the distance to the closest training row.
+    """
 
     figures: dict[str, float | None] = field(default_factory=lambda: dict.fromkeys(_NAMES))
     signs: list[str] = field(default_factory=list)
+    too_few_rows: bool = False
     distances: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(index=pd.RangeIndex(91, name="percentile")))
 
 
@@ -117,6 +124,7 @@ def _memorised(
     chance = n_train / len(real)
     memorised = privacy.figures["memorised"] = float((share - chance) / (1 - chance))
     error = np.sqrt(chance / (1 - chance) * (1 / len(probes) + 2 / len(real)))
+    privacy.too_few_rows = bool(3 * error > 0.75)
     if memorised > max(0.15, 3 * error):
         privacy.signs.append(
             f"Synthetic rows lie closer to the training rows than to unseen ones: memorisation is {memorised:.2f}, "

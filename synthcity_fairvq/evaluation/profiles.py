@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.evaluation.tables import Tables
-from synthcity_fairvq.fairness.attributes import head_counts
+from synthcity_fairvq.table.people import People
+from synthcity_fairvq.table.values import Indices
 
 _BINS = 20
 _LABELS = 6
@@ -34,39 +36,36 @@ class Profile:
 def profile(tables: Tables, j: int, error: float) -> Profile | None:
     """None for a number of which too little may be shown."""
     column, safe = tables.columns[j], tables.safe
-    cells = {"real": tables.train[:, j], "synthetic": tables.synthetic[:, j]}
     if column.labels is not None:
         rest = len(column.labels)
-        counts = np.bincount(np.nan_to_num(cells["real"], nan=rest).astype(int), minlength=rest + 1)[:rest]
-        shown = np.argsort(-counts, kind="stable")[:_LABELS]
-        names = [*(str(column.labels[k]) for k in shown), "(blank)", "(all others)"]
-        parts = {
-            side: [*((found == k).mean() for k in shown), np.isnan(found).mean(), _others(found, shown)]
-            for side, found in cells.items()
-        }
-        shares = pd.DataFrame(parts, index=names)
+        counts = np.bincount(np.nan_to_num(tables.train[:, j], nan=rest).astype(int), minlength=rest + 1)[:rest]
+        shown = pd.Index([*np.argsort(-counts, kind="stable")[:_LABELS], np.nan])
+        names = [*(str(column.labels[int(k)]) for k in shown[:-1]), "(blank)", "(all others)"]
+        shares = _shares(tables, j, lambda cells: shown.get_indexer(cells) % len(names), len(names)).set_axis(names)
         return Profile(str(column.name), error, shares[shares.any(axis=1)])
 
-    present = ~np.isnan(safe.values[:, j])
-    if present.sum() < 4 * safe.min_count:
+    numbers = safe.values[~np.isnan(safe.values[:, j]), j]
+    if len(numbers) < 4 * safe.min_count:
         return None
-    low, high = np.quantile(safe.values[present, j], [0.01, 0.99], method="nearest")
+    low, high = np.quantile(numbers, [0.01, 0.99], method="nearest")
     if low == high:
         return None
     # Whole steps to a bin, or values on a grid would draw a comb.
     step = column.step or (high - low) / _BINS
-    width = step * np.ceil((high - low) / _BINS / step)
-    edges = low - column.step / 2 + width * np.arange(np.ceil((high - low + column.step) / width - 1e-9) + 1)
-    parts = {}
-    for side, found in cells.items():
-        known = ~np.isnan(found)
-        bins = np.digitize(found[known], edges[1:-1])
-        people = safe.people[known] if side == "real" else np.flatnonzero(known)
-        shown = head_counts(bins, people, len(edges) - 1) >= safe.min_count
-        parts[side] = list(np.bincount(bins, minlength=len(shown)) * shown / len(found))
+    width = step * np.ceil((high - low) / _BINS / step - 1e-9)
+    n_bins = int(np.ceil((high - low + column.step) / width - 1e-9))
+    edges = low - column.step / 2 + width * np.arange(n_bins + 1)
+    shares = _shares(tables, j, lambda cells: np.where(np.isnan(cells), -1, np.digitize(cells, edges[1:-1])), n_bins)
     scale = tables.table.fields[tables.table.modelled[j]].scale
-    return Profile(str(column.name), error, pd.DataFrame(parts), edges, scale is not None and scale.unit == "number")
+    return Profile(str(column.name), error, shares, edges, scale is not None and scale.unit == "number")
 
 
-def _others(cells: np.ndarray, shown: np.ndarray) -> float:
-    return float((~np.isin(cells, shown) & ~np.isnan(cells)).mean())
+def _shares(tables: Tables, j: int, part_of: Callable[[np.ndarray], Indices], n_parts: int) -> pd.DataFrame:
+    """The share of each table's rows in each part; 0 where too few people are. Part -1 is not counted."""
+    shares = {}
+    for side, rows in (("real", tables.train), ("synthetic", tables.synthetic)):
+        parts = part_of(rows[:, j])
+        people = People(tables.safe.people if side == "real" else np.arange(len(rows)), tables.safe.min_count)
+        enough = people.holding(parts, n_parts) >= people.min_count
+        shares[side] = enough * np.bincount(parts[parts >= 0], minlength=n_parts) / len(rows)
+    return pd.DataFrame(shares)

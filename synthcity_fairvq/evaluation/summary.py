@@ -13,6 +13,7 @@ class Line(NamedTuple):
     synthetic: str
     ideal: str
     meaning: str
+    interval: str
 
 
 class _Entry(NamedTuple):
@@ -45,9 +46,9 @@ _SECTIONS = {
         _Entry("parity_ratio", "Parity ratio", "1", "The lowest group's selection rate over the highest group's."),
         _Entry("blind_parity_ratio", "Parity ratio, blind", "1", "The same for a model not given the protected data."),
         _Entry("linear_parity_ratio", "Parity ratio, linear", "1", "A simpler model, as a cross-check.", always=False),
-        _Entry("linear_blind_parity_ratio", "Parity ratio, linear blind", "1", "Both together.", always=False),
-        _Entry("odds_ratio", "Odds ratio", "1", "The same comparison of true and false positive rates: the worse."),
-        _Entry("blind_odds_ratio", "Odds ratio, blind", "1", "For a model not given the protected data.", always=False),
+        _Entry("linear_blind_parity_ratio", "Parity ratio, linear blind", "1", "Simpler, and blind.", always=False),
+        _Entry("odds_ratio", "Equalized odds ratio", "1", "The same for true and false positive rates: the lower."),
+        _Entry("blind_odds_ratio", "Equalized odds ratio, blind", "1", "Without the protected data.", always=False),
         _Entry("table_parity_ratio", "Parity ratio in the table", "1", "Of the rows themselves, with no model."),
         _Entry(
             "favorable_rate", "Overall rate in the table", _AS_REAL, "Parity won by selecting everyone shows here.",
@@ -55,7 +56,7 @@ _SECTIONS = {
         ),
     ),
     "Privacy": (
-        _Entry("memorised", "Memorisation", "0", "How much nearer rows lie to training rows than to unseen ones."),
+        _Entry("memorised", "Memorisation", "0", "How far rows lean towards the training rows: a copy is 1."),
         _Entry("membership_auc", "Membership attack AUC", "0.5", "How well the rows reveal who was trained on."),
         _Entry(
             "copies", "Identical matches", _AS_REAL, "Rows equal to a training row, the outcome aside.",
@@ -81,10 +82,12 @@ def summarise(figures: Figures) -> dict[str, list[Line]]:
 def _line(entry: _Entry, figures: Figures) -> Line:
     candidates = (figures.get(name) for name in entry.real or (f"real_{entry.name}", f"holdout_{entry.name}"))
     real, made = next((value for value in candidates if value is not None), None), figures[entry.name]
+    low, high = figures.get(f"{entry.name}_low"), figures.get(f"{entry.name}_high")
     return Line(
         entry.label,
         "" if real is None else format(real, entry.style),
         NOT_ASSESSED if made is None else format(made, entry.style),
         entry.ideal,
         entry.meaning,
+        "" if low is None else f"{low:.2f} to {high:.2f}",
     )

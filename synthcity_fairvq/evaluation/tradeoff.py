@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from synthcity_fairvq.evaluation.cohorts import Cohorts
 from synthcity_fairvq.evaluation.downstream import affordable_rows
 from synthcity_fairvq.evaluation.outcome import Outcome
 from synthcity_fairvq.evaluation.tables import Tables, read
-from synthcity_fairvq.evaluation.trials import FIGURES, Model, Trials
+from synthcity_fairvq.evaluation.trials import FIGURES, Model, Source, Trials
 from synthcity_fairvq.fairness import Notion
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def frontier(
     cohorts = Cohorts.fit(tables, model.protected, {name: a.points for name, a in attributes if a.binned})
     outcome = Outcome.fit(tables, model.outcome, model.favorable)
 
-    def figures(rows: pd.DataFrame, source: Literal["synthetic", "real"]) -> dict[str, float | None]:
+    def figures(rows: pd.DataFrame, source: Source) -> dict[str, float | None]:
         sampled = replace(tables, synthetic=read(tables.table, rows, "synthetic"))
         models = [Model(source, blind=blind) for blind in (False, True)]
         if (trials := Trials.run(sampled, outcome, cohorts, models, random_state)) is None:

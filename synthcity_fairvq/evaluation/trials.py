@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import product
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from synthcity_fairvq.evaluation.ratios import Decisions, Rates, Ratio
 from synthcity_fairvq.evaluation.tables import FEWEST_ROWS, Tables
 from synthcity_fairvq.table.values import Indices, Mask
 
+Source = Literal["synthetic", "real"]
+
 ACCURACY = ("auc", "f1", "r2", "mse", "mae")
 RATIOS = tuple(f"{name}_ratio{end}" for name in ("parity", "odds") for end in ("", "_low", "_high"))
 FIGURES = (*ACCURACY, *RATIOS)
@@ -27,7 +30,7 @@ _SHARES = np.arange(5, 100, 5) / 100
 class Model(NamedTuple):
     """One downstream model. A blind one is not given the protected columns."""
 
-    trained_on: Literal["synthetic", "real"]
+    trained_on: Source
     learner: Learner = "trees"
     blind: bool = False
 
@@ -35,6 +38,9 @@ class Model(NamedTuple):
     def prefix(self) -> str:
         """What the names of its figures start with."""
         return "real_" * (self.trained_on == "real") + "linear_" * (self.learner == "linear") + "blind_" * self.blind
+
+
+MODELS = [Model(*kind) for kind in product(get_args(Source), get_args(Learner), (False, True))]
 
 
 @dataclass(frozen=True)

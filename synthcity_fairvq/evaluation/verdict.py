@@ -26,7 +26,7 @@ class Verdict:
     Attributes:
         parity: The four-fifths rule is "met", "missed", "inconclusive" or "not assessed".
         accuracy: What training on the synthetic rows costs, or "not assessed".
-        copying: "signs found", "no sign" or "not assessed".
+        copying: "signs found", "no sign", "inconclusive" or "not assessed".
     """
 
     parity: Finding
@@ -45,27 +45,26 @@ def not_assessed(reason: str) -> Finding:
 def judge_parity(figures: Figures, *, favorable_named: bool, unmeasured: Sequence[str]) -> Finding:
     """Met only if the whole interval is at or above 0.8, with and without the protected columns, for every group."""
     lows, highs, clauses = [], [], []
-    for prefix, how in (("", "with"), ("blind_", "without")):
+    for prefix, how in (("", "with the protected data"), ("blind_", "without the protected data")):
         value, low, high = (figures[f"{prefix}parity_ratio{end}"] for end in ("", "_low", "_high"))
         if value is not None and low is not None and high is not None:
             lows.append(low)
             highs.append(high)
-            clauses.append(f"{value:.2f} ({low:.2f} to {high:.2f}) {how} the protected data")
+            span = f"{'' if clauses else '95% interval '}{low:.2f} to {high:.2f}"
+            clauses.append(f"{value:.2f} {how} ({span})")
     left_out = f" Too few held-out rows to measure: {_some(unmeasured)}." if unmeasured else ""
     if not clauses:
         reason = "There is no ratio: fewer than two groups can be measured, or the model decides alike for everyone."
         return Finding("inconclusive", reason + left_out)
 
-    found = (
-        "Trained on the synthetic rows, a model selects the least favoured real group at this share of the most "
-        f"favoured group's rate: {', and '.join(clauses)}."
-    )
+    real = "" if figures["real_parity_ratio"] is None else f" Real rows give {figures['real_parity_ratio']:.2f}."
+    found = f"On real people, a model trained on these rows has a parity ratio of {' and '.join(clauses)}.{real}"
     if not favorable_named:
         status, why = "inconclusive", "The favourable outcome was not named, and the rule applies only to that."
     elif min(highs) < FOUR_FIFTHS:
         status, why = "missed", "The rule asks for 0.80."
     elif min(lows) < FOUR_FIFTHS:
-        status, why = "inconclusive", "A 95% interval spans the 0.80 that the rule asks for."
+        status, why = "inconclusive", "An interval spans the 0.80 that the rule asks for."
     elif unmeasured or figures["parity_ratio"] is None:
         status, why = "inconclusive", "That reaches 0.80, but not everything could be measured."
     else:
@@ -80,7 +79,7 @@ def judge_accuracy(figures: Figures) -> Finding:
     for name, title in (("auc", "AUC"), ("r2", "R²")):
         made, real = figures[name], figures[f"real_{name}"]
         if made is not None and real is not None:
-            cost = round(real - made, 3)
+            cost = round(real, 3) - round(made, 3)
             return Finding(
                 f"{cost:.3f} {title}" if cost > 0 else "none",
                 f"On held-out real rows, a model trained on the synthetic rows reaches an {title} of {made:.3f}. "
@@ -89,7 +88,7 @@ def judge_accuracy(figures: Figures) -> Finding:
     return not_assessed("the outcome does not vary among the held-out rows")
 
 
-def judge_copying(figures: Figures, signs: Sequence[str], no_holdout: str) -> Finding:
+def judge_copying(figures: Figures, signs: Sequence[str], no_holdout: str, *, too_few_rows: bool) -> Finding:
     if signs:
         return Finding("signs found", " ".join(signs))
     if figures["copies"] is None:
@@ -98,6 +97,10 @@ def judge_copying(figures: Figures, signs: Sequence[str], no_holdout: str) -> Fi
     if no_holdout:
         return not_assessed(
             f"{no_holdout}, so near copies cannot be ruled out. {copies}; chance gives {figures['natural_copies']:.1%}"
+        )
+    if too_few_rows:
+        return Finding(
+            "inconclusive", f"{copies}, which chance explains. There are too few rows to rule out near copies."
         )
     return Finding(
         "no sign",

@@ -51,7 +51,9 @@ def test_faithful_rows_keep_the_disparity_and_miss_the_rule(faithful):
 def test_fair_rows_meet_the_rule_at_a_cost(fair):
     assert fair.verdict.parity.status == "met"
     assert fair.figures["real_parity_ratio"] < 0.7
-    assert fair.verdict.accuracy.status == f"{fair.figures['real_auc'] - fair.figures['auc']:.3f} AUC"
+    assert (
+        fair.verdict.accuracy.status == f"{round(fair.figures['real_auc'], 3) - round(fair.figures['auc'], 3):.3f} AUC"
+    )
 
 
 def test_group_rates_are_those_of_the_tables(fair, train, fair_rows):
@@ -79,6 +81,12 @@ def test_independent_columns_are_caught_though_each_looks_right(train, holdout):
     assert report.figures["precision"] < report.figures["holdout_precision"] - 0.1
     assert {"income"} <= set(report.pairs.loc[0, ["first", "second"]])
     assert report.verdict.parity.status == "not assessed"
+
+
+def test_a_withheld_extreme_does_not_head_the_worst_pairs(train):
+    real = train.assign(debt=train["debt"].mask(train.index == 0, 1e4))
+    report = evaluate(real, train.assign(job=train["job"].to_numpy()[::-1]))
+    assert report.pairs.loc[0, ["first", "second"]].tolist() == ["sex", "job"]
 
 
 def test_a_small_holdout_is_inconclusive(train, fair_rows, holdout, named):

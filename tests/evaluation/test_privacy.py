@@ -54,6 +54,16 @@ def test_copies_are_signs_even_without_a_holdout(train):
     assert evaluate(train, train).verdict.copying.status == "signs found"
 
 
+def test_a_handful_of_rows_cannot_clear_a_generator(loans, train, holdout):
+    assert evaluate(train[:80], loans(80, 2), holdout=holdout[:20]).verdict.copying.status == "inconclusive"
+
+
+def test_serial_keys_are_no_sign_but_scattered_numbers_are(loans, train):
+    for keys, share in ((np.arange(1200), 0), (np.arange(1200) * 7919, 1)):
+        found = privacy_figures(train.assign(key=keys), loans(1200, 2).assign(key=keys), roles={"key": "identifier"})
+        assert found["rare_values"] == share
+
+
 def test_reused_identifiers_are_signs_of_copying(loans, train, holdout):
     emails = [f"person{k}@example.org" for k in range(1800)]
     report = evaluate(
