@@ -24,7 +24,7 @@ def sample(model: Synthesizer, n: int, **options: Any) -> dd.DataFrame:
     batches = model.batches(n, **options)
     shared = _shared(batches)
     with dask.config.set({"dataframe.convert-string": False}):  # or dates and decimals would come back as text
-        parts = [shared[index] for index in range(len(batches))]
+        parts = [delayed(Batches.__getitem__)(shared, index) for index in range(len(batches))]
         return dd.from_delayed(parts, meta=example_rows(model.table).iloc[:0], verify_meta=False)
 
 

@@ -12,30 +12,40 @@ import pandas as pd
 
 from synthcity_fairvq.files.formats import Dialect
 
+SPACE = " "
+"""A cell of nothing but spaces. It stays text, so that such gaps are written back as they came."""
+
 # No leading zero or plus sign, and no exponent as bare as in "12E3": those are codes and telephone numbers.
 # Digits stop where int64 and float64 stop holding them exactly.
 _WHOLE = r"-?(0|[1-9][0-9]{0,17})"
 _FRACTION = r"-?((0|[1-9][0-9]{0,14})([eE][+-][0-9]+)?|(0|[1-9][0-9]{0,14})?\.[0-9]+([eE][+-]?[0-9]+)?)"
-_SPACES = "[ \u00a0\u202f]"
 
 
 def _all_match(texts: pd.Series, pattern: str) -> bool:
     return all(map(re.compile(pattern).fullmatch, texts))
 
 
+def _mark(thousands: str | None) -> str:
+    return "[ \u00a0\u202f]" if thousands == " " else re.escape(thousands or "")
+
+
 def _spelling(point: str, thousands: str | None) -> str:
     """The pattern of a number that is written with these marks."""
-    mark = _SPACES if thousands == " " else re.escape(thousands or "")
+    mark = _mark(thousands)
     grouped = rf"|[1-9][0-9]{{0,2}}({mark}[0-9]{{3}})+" if mark else ""
     return rf"-?(0|[1-9][0-9]*{grouped})({re.escape(point)}[0-9]+)?([eE][+-][0-9]+)?"
 
 
-def respelled(texts: pd.Series, dialect: Dialect) -> pd.Series:
-    """`texts`, with the numbers among them in Python's spelling."""
-    if dialect.point == "." and dialect.thousands is None:
+def _ungrouped(texts: pd.Series, dialect: Dialect) -> pd.Series:
+    """`texts`, without the marks between thousands in the numbers among them."""
+    if dialect.thousands is None:
         return texts
-    plain = texts.str.replace(f"{_SPACES}|{re.escape(dialect.thousands or ' ')}", "", regex=True)
-    return texts.mask(texts.str.fullmatch(_spelling(dialect.point, dialect.thousands)), plain.str.replace(",", "."))
+    is_number = texts.str.fullmatch(_spelling(dialect.point, dialect.thousands))
+    return texts.mask(is_number, texts.str.replace(_mark(dialect.thousands), "", regex=True))
+
+
+def _pointed(texts: pd.Series, dialect: Dialect) -> pd.Series:
+    return texts if dialect.point == "." else texts.str.replace(dialect.point, ".")
 
 
 def _check_marks(name: str, texts: pd.Series, dialect: Dialect) -> None:
@@ -89,14 +99,11 @@ def typed(name: str, texts: pd.Series, dialect: Dialect, *, is_text: bool) -> pd
     if not is_text and not _all_match(values, _WHOLE):
         _check_signs(name, values)
         _check_marks(name, values, dialect)
-        plain = respelled(values, dialect)
-        # Among a few placeholders, such as "n/a", numbers stay text, but in the spelling that the table layer reads.
-        if 2 * plain.str.fullmatch(_FRACTION).sum() >= len(plain) or _all_match(plain, _WHOLE):
-            values = plain
+        values = _ungrouped(values, dialect)
     if len(values) and _all_match(values, _WHOLE):
         values = values.astype(np.int64).astype("Int64" if (codes < 0).any() else np.int64)
-    elif not is_text and _all_match(values, _FRACTION):
-        values = values.astype(np.float64)
+    elif not is_text and _all_match(plain := _pointed(values, dialect), _FRACTION):
+        values = plain.astype(np.float64)
     return pd.Series(values.array.take(codes, allow_fill=True), dtype=values.dtype, name=name)
 
 
@@ -125,18 +132,17 @@ def cells_like(texts: pd.Series, model: pd.Series, dialect: Dialect) -> pd.Serie
     known = model.dropna().drop_duplicates()
     known = known.astype(known.cat.categories.dtype) if isinstance(known.dtype, pd.CategoricalDtype) else known
     kind = pd.api.types.infer_dtype(known)
-    codes, distinct = pd.factorize(texts)
+    codes, distinct = pd.factorize(texts.mask(texts == SPACE) if kind in _PARSERS else texts)
     spelled = pd.Series(distinct, dtype=object)
+    plain = _ungrouped(spelled, dialect)
     if kind in _PARSERS:
         try:
-            values = [_PARSERS[kind](text) for text in respelled(spelled, dialect)]
+            values = list(map(_PARSERS[kind], _pointed(plain, dialect)))
         except (ValueError, ArithmeticError):
             raise ValueError(f"The column {model.name!r} holds {kind} values, and was given other text.") from None
     else:
         labels = {str(label).strip(): label for label in known}
-        pairs = zip(spelled, respelled(spelled, dialect), strict=True)
-        was_respelled = any(map(re.compile(_FRACTION).fullmatch, labels))
-        values = [labels.get(text, plain if was_respelled else text) for text, plain in pairs]
+        values = list(map(labels.get, spelled, plain))
     column = pd.Series(np.array([*values, None], dtype=object)[codes], index=texts.index, name=model.name)
     if kind == "datetime64" and known.dt.tz is not None:
         zoned = column.map(lambda time: time if time.tz else time.tz_localize(known.dt.tz), na_action="ignore")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from synthcity_fairvq.files.cells import SPACE
+
 SEPARATORS = {",": "','", ";": "';'", "\t": "tab", "|": "'|'"}
 SKIP_ADVICE = "If a title or notes stand above the column names, pass --skip-rows with the number of those lines."
 # Fewer rows than this cannot show that one of them is unlike the rest.
@@ -45,7 +47,7 @@ def check_first_row(cells: pd.DataFrame) -> None:
     """Stop at a second header line, or a line of units: words at the top of every column of numbers."""
     top = cells.head(PEEK)
     is_number = top.apply(_numbers).notna()
-    is_word = top.notna() & ~is_number
+    is_word = top.notna() & top.ne(SPACE) & ~is_number
     numeric = ~is_word.iloc[1:].any() & (is_number.sum() >= FEWEST_ROWS)
     if 2 * is_word.iloc[0][numeric].sum() > max(numeric.sum(), 1) and not is_number.iloc[0][numeric].any():
         raise ValueError(
@@ -56,7 +58,7 @@ def check_first_row(cells: pd.DataFrame) -> None:
 
 def check_last_row(frame: pd.DataFrame) -> None:
     """Stop at a row of totals, which would be learnt as a person."""
-    numbers = frame.select_dtypes("number").astype(float)
+    numbers = frame.select_dtypes("number", exclude="timedelta").astype(float)
     above, last = numbers.iloc[:-1], numbers.iloc[-1]
     is_sum = ((above != 0) & above.notna()).sum().ge(FEWEST_ROWS) & (last != 0) & np.isclose(above.sum(), last, 1e-9, 0)
     if (is_sum & (last > above.max())).any():

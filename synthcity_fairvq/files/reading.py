@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from synthcity_fairvq.files import layout
-from synthcity_fairvq.files.cells import cells_like, typed
+from synthcity_fairvq.files.cells import SPACE, cells_like, typed
 from synthcity_fairvq.files.formats import Dialect, check_format, is_gzip, is_parquet
 from synthcity_fairvq.files.formulas import unguard
 
@@ -58,10 +58,11 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
 def _read_csv(path: Path, dialect: Dialect, text_columns: Collection[str], like: pd.DataFrame | None) -> pd.DataFrame:
     lines = _read_cells(path, dialect)
     if lines.shape[1] > 1:  # with one column, an empty cell is a row with a gap
-        lines = lines.dropna(how="all").dropna(how="all", axis=1)
+        filled = lines.notna() & lines.ne(SPACE)
+        lines = lines.loc[filled.any(axis=1), filled.any()]
     if len(lines) < 2:
         return pd.DataFrame()
-    names, cells = lines.iloc[0].fillna("").tolist(), lines.iloc[1:].reset_index(drop=True)
+    names, cells = [(name or "").strip() for name in lines.iloc[0]], lines.iloc[1:].reset_index(drop=True)
     if len(names) == 1:
         layout.check_separator(names[0], dialect.separator_of(path))
     layout.check_header(names, cells)
@@ -112,9 +113,11 @@ def _read_cells(path: Path, dialect: Dialect) -> pd.DataFrame:
 
 
 def _tidied(column: pa.ChunkedArray) -> np.ndarray:
-    """Without the spaces around each cell, and None where nothing else is there."""
+    """Without the spaces around each cell, and None for an empty one."""
     encoded = column.combine_chunks().dictionary_encode()
-    distinct = [unguard(text.strip()) or None for text in encoded.dictionary.to_pylist()]
+    texts = encoded.dictionary.to_pylist()
+    is_padded = any(text.strip() not in (text, "") for text in texts)  # then a space is an empty cell's padding
+    distinct = [unguard(text.strip()) or (SPACE if text and not is_padded else None) for text in texts]
     return np.array(distinct, dtype=object)[encoded.indices.to_numpy()]
 
 

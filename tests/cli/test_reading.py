@@ -103,12 +103,15 @@ def test_a_doubtful_file_gets_its_cause_and_no_cell_is_quoted(read, content, opt
         (["9007199254740993", "0.5"], ["9007199254740993", "0.5"], "object"),
         (["+4930123", "+4930124"], ["+4930123", "+4930124"], "object"),
         (["12E3", "14E5"], ["12E3", "14E5"], "object"),
-        (["NA", "null", "nan", " "], ["NA", "null", "nan", None], "object"),
+        (["NA", "null", "nan", ""], ["NA", "null", "nan", None], "object"),
+        (["1.5", " "], ["1.5", " "], "object"),
+        ([" 1.5", " "], [1.5, None], "float64"),
+        (["1,234.5", "7.25"], ["1,234.5", "7.25"], "object"),
         (["TRUE", "FALSE"], ["TRUE", "FALSE"], "object"),
     ],
 )
 def test_text_becomes_a_number_only_without_loss(read, cells, values, dtype):
-    column = read(lines([["key", "cell"], *(["k", cell] for cell in cells)]))["cell"]
+    column = read(lines([["key", "cell"], *(["k", cell] for cell in cells)], "\t"), "table.tsv")["cell"]
     assert column.dtype == dtype
     assert [None if pd.isna(value) else value for value in column] == values
 
@@ -126,7 +129,14 @@ def test_unusual_names_are_still_names(read, header):
 def test_a_table_for_comparison_takes_the_kinds_of_the_real_one(read):
     real = pd.DataFrame({"zip": ["007", "120"], "ok": [True, False], "job": [" cook", "vet"], "n": [1, 2]})
     real["seen"] = pd.to_datetime(["2020-01-01", "2020-07-01"]).tz_localize("Europe/Oslo")
-    text = "zip,ok,job,n,seen\n120,False,cook,2.0,2020-07-01 00:00:00+02:00\n120,True,vet,1,2020-01-01 00:00:00+01:00\n"
+    real["wait"] = pd.to_timedelta([5, 60], "s")
+    text = lines(
+        [
+            list(real),
+            ["120", "False", "cook", "2.0", "2020-07-01 00:00:00+02:00", "0 days 00:01:00"],
+            ["120", "True", "vet", "1", "2020-01-01 00:00:00+01:00", "0 days 00:00:05"],
+        ]
+    )
     expected = real.iloc[::-1].reset_index(drop=True).assign(zip="120", job=[" cook", "vet"])
     pd.testing.assert_frame_equal(read(text, like=real), expected)
 
