@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 FEWEST_PEOPLE = 10
@@ -55,6 +56,11 @@ def check_size(frame: pd.DataFrame) -> None:
             f"The table has {frame.size:,} cells, and the limit is {MOST_CELLS:,}. "
             f"Fit on a sample: frame.sample({MOST_CELLS // columns})."
         )
+
+
+def check_finite(name: Hashable, numbers: np.ndarray) -> None:
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {name!r} holds infinite values. Replace them with blanks or with finite numbers.")
 
 
 def check_people(n_people: int, min_count: int, entity: Hashable | None) -> None:

@@ -6,6 +6,7 @@ import datetime as dt
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, TypeVar
@@ -30,7 +31,7 @@ _LAYOUTS = (
     *(f"%d{mark}%b{mark}%y" for mark in "- "),
     *(f"%m/%d/%{year}{time}" for year, time in product("yY", ("", " %H:%M", " %I:%M %p", " %I:%M:%S %p"))),
     *(f"%d{mark}%m{mark}%y" for mark in "/.-"),
-    *("%m/%Y", "%H:%M", "%H:%M:%S", "%I:%M %p"),
+    *("%Y-%m-%d", "%m/%Y", "%H:%M", "%H:%M:%S", "%I:%M %p"),
 )
 _UNPADDED = ("", "d", "dm", "HI", "dHI", "dmHI")
 _ATTRIBUTES = {"d": "{0.day}", "m": "{0.month}", "H": "{0.hour}", "I": "{1}"}
@@ -38,6 +39,7 @@ _LOOKS_LIKE_DATE = re.compile(
     r"\d+[-/.]\d+[-/.]\d|\d:\d\d|[A-Za-z]{3}[-, ]+\d\d|[A-Za-z]{3} \d,|^\d{4}[-/]\d\d$|^\d\d/\d{4}$"
 )
 _DAY_OR_MONTH_FIRST = re.compile(r"\s*\d\d?[-/.]\d")
+_FAR_YEAR = re.compile(r"(?<!\d)(0\d|1[0-6]|2[2-9]|[3-9]\d)\d\d")
 _OFFSET = re.compile(r"(Z|UTC|[-+]\d\d:?\d\d)$")
 
 
@@ -91,7 +93,8 @@ class Dates(Scale):
         return np.array([self._parse(value) for value in values], dtype=float)
 
     def _parse(self, value: Any) -> float:
-        if not isinstance(value, (str, dt.date, np.datetime64)) or _DAY_OR_MONTH_FIRST.match(str(value)):
+        is_clear = isinstance(value, str) and _LOOKS_LIKE_DATE.search(value) and not _DAY_OR_MONTH_FIRST.match(value)
+        if not (is_clear or isinstance(value, (dt.date, np.datetime64))):
             return np.nan
         try:
             stamp = pd.Timestamp(value)
@@ -155,18 +158,22 @@ class DateText(Dates):
     def guess(cls, values: pd.Series, *, declared: bool) -> DateText | None:
         """The spelling that most `values` have. Bare digits count as dates only if the user has `declared` them so."""
         form = "text" if values.dtype == object else "integer"
-        some = _texts(values.iloc[:: len(values) // 50 + 1])
-        some = some if declared else some[[bool(_LOOKS_LIKE_DATE.search(text)) for text in some]]
-        if some.empty:
+        sample = _texts(values.iloc[:: len(values) // 50 + 1])
+        some = sample if declared else sample[[bool(_LOOKS_LIKE_DATE.search(text)) for text in sample]]
+        if 3 * len(some) < len(sample):
             return None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # pandas remarks on the very ambiguity that is settled below
-            guesses = [guess_datetime_format(text, first) for first in (False, True) for text in some.iloc[::10]]
+            guesses = [
+                guess_datetime_format(text, first)
+                for first in (False, True)
+                for text in some.iloc[:: len(some) // 5 + 1]
+            ]
         layouts = dict.fromkeys([*filter(None, guesses), *_LAYOUTS, *(("%Y%m%d", "%Y%m", "%Y") if declared else ())])
         scales = [cls(form, layout=layout) for layout in layouts if not layout.startswith("%Y-%d")]
         best = max(scales, key=lambda scale: scale.spells(some).sum())
         some = some[best.spells(some)]
-        if some.empty:
+        if 3 * len(some) < len(sample):
             return None
         return best._styled(some)._ordered(values)
 
@@ -212,11 +219,10 @@ class DateText(Dates):
         texts, zoned = _texts(values), "%z" in self.layout.lower()
         seconds = self._seconds(pd.DatetimeIndex(pd.to_datetime(texts, format=self.layout, errors="coerce", utc=zoned)))
         # pandas reads only the years 1677 to 2262.
-        for at in np.flatnonzero(np.isnan(seconds)):
-            try:
-                seconds[at] = self._seconds(pd.Timestamp(dt.datetime.strptime(texts.iloc[at], self.layout)))
-            except ValueError:
-                continue
+        for at, text in texts[np.isnan(seconds)].items():
+            if _FAR_YEAR.search(text):
+                with suppress(ValueError):
+                    seconds[at] = self._seconds(pd.Timestamp(dt.datetime.strptime(text, self.layout)))
         return seconds
 
     def format(self, numbers: np.ndarray) -> np.ndarray:

@@ -75,5 +75,5 @@ def _arrange(
 
 
 def _only_tells_gaps(evidence: Evidence, link: Link) -> bool:
-    """Whether the follower just flags a number's gaps. Such a flag is worth modelling, and is linked as a shared case."""
+    """Whether the follower just flags a number's gaps. Such a flag is modelled, and linked as a shared case."""
     return evidence.intakes[link.leader.column].field.scale is not None and len(set(link.leader.groups[:-1])) == 1

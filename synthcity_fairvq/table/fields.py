@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.checks import suggest
+from synthcity_fairvq.table.checks import check_finite, suggest
 from synthcity_fairvq.table.dtypes import DType, distinct_values
 from synthcity_fairvq.table.quantiles import to_grid
 from synthcity_fairvq.table.roles import Role
@@ -91,7 +91,8 @@ class Field:
         if self.scale is None:
             cells = np.array([self._label(value) for value in values], dtype=float)
             return cells, cells == len(self.labels)
-        cells = read_numbers(self.name, self.scale, values)
+        cells = self.scale.parse(values)
+        check_finite(self.name, cells)
         on_grid = to_grid(cells, self.column.step)
         unknown = np.isnan(cells)
         unknown[unknown] = [value != self.dtype.blank and bool(str(value).strip()) for value in values[unknown]]
@@ -126,7 +127,7 @@ class Field:
                 example = self.show(self.low)
                 raise ValueError(f"Column {self.name!r} cannot hold {value!r}: its values are like {example}.")
             raise ValueError(
-                f"Column {self.name!r} has no such label, or too few people hold it for it to be kept. "
+                f"Column {self.name!r} has no label {value!r}, or too few people hold it for it to be kept. "
                 f"{suggest(value, self.labels)}"
             )
         if gaps_fixed and blank.any() and not self.has_gaps:
@@ -200,10 +201,3 @@ class Field:
             return Domain(self.role, self._write(np.zeros(0)).dtype, blank, labels=self.labels)
         bounds = self._write(np.array([self.low, self.high]))
         return Domain(self.role, bounds.dtype, self.has_gaps, bounds=tuple(bounds.tolist()))
-
-
-def read_numbers(name: Hashable, scale: Scale, values: pd.Series) -> np.ndarray:
-    numbers = scale.parse(values)
-    if np.isinf(numbers).any():
-        raise ValueError(f"Column {name!r} holds infinite values. Replace them with blanks or with finite numbers.")
-    return numbers

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from synthcity_fairvq.table.checks import check_finite
 from synthcity_fairvq.table.dtypes import DType
-from synthcity_fairvq.table.fields import FILLED, Field, float_noise, read_numbers
+from synthcity_fairvq.table.fields import FILLED, Field, float_noise
 from synthcity_fairvq.table.modes import FEW_VALUES
 from synthcity_fairvq.table.quantiles import to_grid
 from synthcity_fairvq.table.roles import SURROGATE_ROLES, Profile, Role, find_scale, infer_role
@@ -18,6 +19,9 @@ from synthcity_fairvq.table.scales import Scale, find_step
 from synthcity_fairvq.table.surrogates import fit_surrogate
 from synthcity_fairvq.table.values import Column, Mask
 from synthcity_fairvq.table.withholding import redraw, withhold_numbers
+
+MOST_CLASSES = 12
+"""A number with no more values than this may stand for classes, so the loss of one counts as that of a label."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def take_in(series: pd.Series, profile: Profile, role: Role | None, rng: np.rand
     is_labelled = role in ("category", *SURROGATE_ROLES) or (role is None and _is_declared_category(series, profile))
     scale = None if is_labelled else find_scale(profile, role)
     if scale is not None:
-        read_numbers(profile.name, scale, profile.values)
+        check_finite(profile.name, profile.on(scale))
     chosen = role or infer_role(profile, scale, modelled=keep)
     if chosen in SURROGATE_ROLES:
         unique = role is not None or (profile.distinct_share > 0.95 and not profile.is_named_as_code)
@@ -107,18 +111,19 @@ def _labels(series: pd.Series, profile: Profile, dtype: DType, rng: np.random.Ge
 
 
 def _numbers(profile: Profile, role: Role, scale: Scale, dtype: DType, rng: np.random.Generator) -> Intake:
-    parsed, noise = scale.parse(profile.values), float_noise(profile.values.dtype)
+    parsed, noise = profile.on(scale), float_noise(profile.values.dtype)
     unread = np.isnan(parsed)
     placeholder = profile.placeholder(unread)
     if placeholder is not None and profile.rows[unread].sum() >= (profile.codes < 0).sum():
         dtype = replace(dtype, blank=placeholder)
     raw = np.append(to_grid(parsed, find_step(parsed, noise)), np.nan)[profile.codes]
-    cells, lost = withhold_numbers(raw, profile.people)
+    cells = withhold_numbers(raw, profile.people)
     withheld = (cells != raw) & ~np.isnan(raw)
     stray = np.append(profile.stray(unread), False)[profile.codes]
     if stray.any() and not np.isnan(cells).all():
         cells = redraw(cells, stray, rng)
         raw, withheld = np.where(stray, cells, raw), withheld | stray
+    lost = len(np.setdiff1d(raw[withheld], cells)) if len(parsed) <= MOST_CLASSES else 0
     step = find_step(cells, noise)
     column = Column(profile.name, step=step)
     return _intake(column, role, dtype, raw, to_grid(cells, step), withheld, scale=scale, withheld_labels=lost)

@@ -18,7 +18,7 @@ BLOCK = 10**9
 """A call that starts at a multiple of this has the rows up to the next multiple to itself."""
 
 ROOMY = 10**7
-"""With this many text keys to choose from, blocks share them and keep the format. With fewer, later keys grow longer."""
+"""With this many text keys free, blocks share them and keep the format. With fewer, later keys grow longer."""
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _ALPHABETS = (
@@ -26,11 +26,12 @@ _ALPHABETS = (
     *(string.digits + letters for letters in ("abcdef", "ABCDEF", string.ascii_uppercase, string.ascii_lowercase)),
     string.digits + string.ascii_letters,
 )
+_UUID_MARKS = (14, 19)  # its version and variant
 _ALPHANUMERIC = re.compile("[0-9A-Za-z]")
 
 
 def _free_range(taken: np.ndarray, low: int, high: int) -> tuple[int, int]:
-    """The start and size of the widest range without a `taken` number, rounded inwards so that its ends tell nothing."""
+    """The start and size of the widest range without a `taken` number, rounded inwards to tell nothing."""
     edges = np.array([low - 1, *np.sort(taken).tolist(), high + 1], dtype=object)
     at = int(np.diff(edges).argmax())
     start, end = int(edges[at]) + 1, int(edges[at + 1])
@@ -138,13 +139,15 @@ def _shared_format(texts: list[str], min_count: int) -> tuple[str, ...]:
         return ()
     alike = [text for text, other in zip(texts, shapes, strict=True) if other == shape]
     seen = [set(characters) for characters in zip(*alike, strict=True)]
-    uuid = len(shape) == 36 and shape.count("-") == 4
-    return tuple(
-        min(found)
-        if len(found) == 1 and (uuid or not found <= set(string.digits))
-        else next(alphabet for alphabet in _ALPHABETS if found <= set(alphabet))
-        for found in seen
-    )
+    is_uuid = len(shape) == 36 and shape.count("-") == 4
+    return tuple(_alphabet(found, fixed=is_uuid and at in _UUID_MARKS) for at, found in enumerate(seen))
+
+
+def _alphabet(found: set[str], *, fixed: bool) -> str:
+    """A constant digit, such as a leading zero, still ranges over all digits: the fresh keys need the room."""
+    if fixed or (len(found) == 1 and not found <= set(string.digits)):
+        return "".join(sorted(found))
+    return next(alphabet for alphabet in _ALPHABETS if found <= set(alphabet))
 
 
 def _counter(alphabets: tuple[str, ...]) -> tuple[int, int]:

@@ -102,7 +102,7 @@ def make_lookup(evidence: Evidence, parent: int, child: int, *, keep: bool) -> L
 
 
 def _shared_cases(evidence: Evidence, columns: Sequence[int], rng: np.random.Generator) -> list[tuple[int, int]]:
-    """A (column, state) for each set of rows in which a column is blank, or in which two columns each hold one value."""
+    """A (column, state) for each set of rows where a column is blank, or where two columns each hold one value."""
     n_rows, min_count = len(evidence.people.of_row), evidence.people.min_count
     # Equal sets of rows have equal sums of random weights, and so do their complements.
     weights = rng.integers(2**28, size=n_rows).astype(float)

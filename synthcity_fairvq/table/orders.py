@@ -88,7 +88,7 @@ def _find_below(evidence: Evidence, columns: list[int], least_share: float) -> M
 def mend_orders(
     orders: Sequence[Order], cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator
 ) -> None:
-    """Swap pairs that are the wrong way round, which keeps their values in use. Then move what is still out of place."""
+    """Swap pairs that are the wrong way round, which keeps their values in use, and then move what is still wrong."""
     for order in orders:
         a, b = cells[:, order.lower], cells[:, order.upper]
         inside = (b >= fields[order.lower].low) & (a <= fields[order.upper].high)

@@ -44,6 +44,7 @@ _KEY = re.compile(r"\b(id|key|uuid|guid)$|^id\b")
 _SERIAL = re.compile(r"\b(no|nr|number|index)$|^unnamed 0$")
 _CODE = re.compile(r"\b(code|zip|zipcode|postcode|postal)$")
 _PERSONAL_NAME = re.compile(rf"\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$")
+_TWO_NAMES = re.compile(r"[A-Z][a-z]+,? [A-Z].+")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
@@ -108,8 +109,21 @@ class Profile:
 
     @property
     def holds_names(self) -> bool:
-        many = self.is_mostly_rare or len(self.values) > FEW_VALUES
-        return self.kind == "string" and bool(_PERSONAL_NAME.search(self.words) or (self.words == "name" and many))
+        if self.kind != "string":
+            return False
+        if self.words == "name":
+            return self.is_mostly_rare or len(self.values) > FEW_VALUES or self.share_matching(_TWO_NAMES) > 0.8
+        return bool(_PERSONAL_NAME.search(self.words))
+
+    @cached_property
+    def _parsed(self) -> dict[Scale, np.ndarray]:
+        return {}
+
+    def on(self, scale: Scale) -> np.ndarray:
+        """The distinct values as numbers."""
+        if scale not in self._parsed:
+            self._parsed[scale] = scale.parse(self.values)
+        return self._parsed[scale]
 
     def share_matching(self, pattern: re.Pattern[str] | str) -> float:
         some = self.values.iloc[:: len(self.values) // 200 + 1]
@@ -140,26 +154,33 @@ def find_scale(profile: Profile, role: Role | None) -> Scale | None:
         return Periods(values.iloc[0].freqstr)
     if kind == "decimal":
         return Decimals(max(0, *(-value.as_tuple().exponent for value in values if value.is_finite()), 0))
-    if kind in ("integer", "floating", "mixed-integer-float"):
+    if kind in ("integer", "floating", "mixed-integer-float") or (kind == "boolean" and role == "number"):
         return DateText.guess(values, declared=True) if role == "date" else Numbers(whole=kind == "integer")
     if kind.startswith("mixed") and all(isinstance(value, (str, numbers.Real)) for value in values):
-        return Numbers() if _reads(Numbers(), profile, role) else None
+        scale = Numbers(whole=not any("." in str(value) for value in values))
+        return scale if _reads(scale, profile, role) else None
     return None
 
 
 def _text_scale(profile: Profile, role: Role | None) -> Scale | None:
-    if role != "date":
-        number = NumberText.guess(profile.values)
-        padded = role is None and profile.share_matching(r"0\d+") > 0
-        if number.spells(profile.values.iloc[:200]).any() and not padded and _reads(number, profile, role):
-            return number
+    if role != "date" and (number := NumberText.guess(profile.values)):
+        return number if _reads(number, profile, role) and (role or not _are_codes(number, profile)) else None
     date = DateText.guess(profile.values, declared=role == "date")
     return date if date and _reads(date, profile, role) else None
 
 
+def _are_codes(scale: NumberText, profile: Profile) -> bool:
+    """Whether the spelling matters: "007" is not "7", and in a short list "1.10" is not "1.1"."""
+    if len(profile.values) > FEW_VALUES:
+        return profile.share_matching(r"0\d+") > 0
+    parsed = profile.on(scale)
+    read = np.isfinite(parsed)
+    return bool((scale.format(parsed[read]) != profile.values[read].str.strip()).any())
+
+
 def _reads(scale: Scale, profile: Profile, role: Role | None) -> bool:
     """Whether reading the column on `scale` loses no label that could be shown, and few cells of any kind."""
-    unread = np.isnan(scale.parse(profile.values))
+    unread = np.isnan(profile.on(scale))
     stray = profile.stray(unread)
     if unread.all() or profile.rows[stray].sum() > MOST_STRAY_TEXT * profile.rows.sum():
         return False
@@ -184,7 +205,7 @@ def infer_role(profile: Profile, scale: Scale | None, *, modelled: bool) -> Role
 
 
 def _whole_numbers(profile: Profile, scale: Scale) -> np.ndarray | None:
-    parsed = scale.parse(profile.values)
+    parsed = profile.on(scale)
     parsed = parsed[~np.isnan(parsed)]
     return parsed if scale.unit == "number" and (parsed == parsed.round()).all() else None
 
@@ -199,7 +220,8 @@ def _surrogate_role(profile: Profile, scale: Scale | None) -> Role | None:
         return None
     if profile.holds_emails or profile.holds_names:
         return "text"
-    if personal or profile.is_mostly_rare or (many and _PERSON_ALONE.search(words)):
+    short_list = len(profile.values) <= FEW_VALUES and profile.common.any()
+    if personal or (profile.is_mostly_rare and not short_list) or (many and _PERSON_ALONE.search(words)):
         coded = personal or profile.is_named_as_id or profile.share_matching(r"(?=.*\d)\S+( \S+)?|[A-Z-]+") > 0.8
         return "identifier" if coded else "text"
     return None
@@ -212,7 +234,13 @@ def _is_key(profile: Profile, whole: np.ndarray) -> bool:
         return True
     if _SERIAL.search(profile.words):
         return profile.distinct_share > 0.95
+    if profile.distinct_share < 1 or np.gcd.reduce((whole - whole[0]).astype(np.int64)) != 1:
+        return False
     # Measurements this dense would coincide about ten times by chance.
     low, high = np.quantile(whole, [0.25, 0.75])
-    step = np.gcd.reduce((whole - whole[0]).astype(np.int64))
-    return profile.distinct_share == 1 and step == 1 and len(whole) ** 2 / 2 > 10 * 2 * (high - low)
+    if len(whole) ** 2 / 2 > 10 * 2 * (high - low):
+        return True
+    # Long numbers of one width are account numbers, unless they are Unix times.
+    least, most = (str(int(number)) for number in (whole.min(), whole.max()))
+    is_time = len(most) in (10, 13, 16) and most[0] == "1"
+    return len(least) == len(most) >= (7 if profile.kind == "string" else 9) and least[0] != "-" and not is_time

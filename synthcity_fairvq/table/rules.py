@@ -116,7 +116,7 @@ class Rules:
     def _mend(
         self, cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator, *, orders_first: bool
     ) -> None:
-        """One round. Rules that share a column take turns to have their way, so that neither undoes the other for ever."""
+        """One round. Rules that share a column take turns to win, or they could undo each other for ever."""
         if orders_first:
             before = cells.copy()
             mend_orders(self.orders, cells, locked, fields, rng)

@@ -106,14 +106,14 @@ class NumberText(Scale):
     places: tuple[int, int] | None = None
 
     @classmethod
-    def guess(cls, texts: pd.Series) -> NumberText:
-        """The spelling that most of `texts` have, which may be none of them."""
+    def guess(cls, texts: pd.Series) -> NumberText | None:
+        """The spelling that most of `texts` have, if they are numbers."""
         some = texts.iloc[:: len(texts) // 200 + 1]
         affixes = Counter(match.groups("") for text in some if (match := _AFFIXES.fullmatch(text.strip())))
         prefix, suffix = affixes.most_common(1)[0][0] if affixes else ("", "")
         spellings = [cls(point, thousands, prefix, suffix) for point, thousands in _CONVENTIONS]
-        if not any(spelling.spells(some).any() for spelling in spellings):
-            return spellings[0]
+        if 3 * max(spelling.spells(some).sum() for spelling in spellings) < len(some):
+            return None
         best = spellings[0] if spellings[0].spells(texts).all() else max(spellings, key=lambda s: s.spells(texts).sum())
         matches = [match for text in texts if (match := best._pattern.fullmatch(text))]
         places = [len(match["fraction"] or "") for match in matches]

@@ -64,7 +64,8 @@ def announce(fields: Sequence[Field], rules: Rules, min_count: int, repeating: S
     numbers = sum(f.withheld_cells for f in fields if f.scale is not None)
     if labels or numbers:
         notify(
-            f"Withheld under min_count={min_count}: rare labels {labels:,}, extreme or rare numbers {numbers:,}. See table.roles."
+            f"Withheld under min_count={min_count}: rare labels {labels:,}, "
+            f"extreme or rare numbers {numbers:,}. See table.roles."
         )
     if count := len(rules.derived) + len(rules.enforced):
         notify(f"Exact rules found, which every row will keep: {count:,}. See table.rules, or pass rules=False.")

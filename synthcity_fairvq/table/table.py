@@ -180,7 +180,8 @@ class Table:
             rule, rows = broken[0]
             others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
             notify(
-                f"The values given for {rows:,} rows win over a rule that they break{others}: {rule.sentence(self.fields)}"
+                f"The values given for {rows:,} rows win over a rule that they break{others}: "
+                f"{rule.sentence(self.fields)}"
             )
         return Known(wide.values[:, list(self.modelled)], wide.fixed[:, list(self.modelled)])
 

@@ -28,15 +28,15 @@ def redraw(cells: np.ndarray, rare: Mask, rng: np.random.Generator) -> np.ndarra
     return cells
 
 
-def withhold_numbers(numbers: np.ndarray, people: People) -> tuple[np.ndarray, int]:
-    """`numbers` without their extremes, and, if they are a short list of codes, how many rare codes were lost."""
+def withhold_numbers(numbers: np.ndarray, people: People) -> np.ndarray:
+    """`numbers` without their extremes. In a short list of codes, every rare one goes to the nearest common one."""
     codes, distinct = pd.factorize(numbers)
     if len(distinct) <= FEW_VALUES:
         common = people.holding(codes) >= people.min_count
-        if common.any() and np.mean(~common[codes[codes >= 0]]) <= MOST_RARE_AMONG_CODES:
+        if common.mean() >= 0.5 and np.mean(~common[codes[codes >= 0]]) <= MOST_RARE_AMONG_CODES:
             nearest = distinct[common][np.abs(distinct[:, None] - distinct[common]).argmin(1)]
-            return np.append(nearest, np.nan)[codes], int((~common).sum())
-    return _fold_extremes(numbers, people), 0
+            return np.append(nearest, np.nan)[codes]
+    return _fold_extremes(numbers, people)
 
 
 def _fold_extremes(numbers: np.ndarray, people: People) -> np.ndarray:

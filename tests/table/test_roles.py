@@ -1,0 +1,107 @@
+"""Roles are inferred, and identifiers and text get surrogates."""
+
+import uuid
+
+import numpy as np
+import pandas as pd
+import pytest
+
+N = 500
+BLOCK = 10**9
+
+
+@pytest.fixture(scope="module")
+def people():
+    rng = np.random.default_rng(1)
+
+    def letters(size):
+        return ["".join(row) for row in rng.choice(list("ABCDEFGHIJKLMNOPQRSTUVWXYZ"), (N, size))]
+
+    names = [f"{first.title()} {last.title()}" for first, last in zip(letters(5), letters(7), strict=True)]
+    return pd.DataFrame(
+        {
+            "row": rng.permutation(N) + 1,
+            "customerID": [f"{rng.integers(10**4):04}-{code}" for code in letters(5)],
+            "order": [f"ORD-{number:04}" for number in range(N)],
+            "token": [uuid.UUID(bytes=rng.bytes(16), version=4) for _ in range(N)],
+            "Name": names,
+            "first_name": pd.Categorical(rng.choice(["Xaver", "Ysolde"], N)),
+            "contact": [f"{name.replace(' ', '.').lower()}@firm.test" for name in names],
+            "note": pd.array([f"called {name} today" if i % 4 else None for i, name in enumerate(names)], "string"),
+            "product_code": rng.integers(100, 120, N),
+            "salary": rng.choice(np.arange(20_000, 200_000), N, replace=False),
+            "weight": rng.normal(70, 9, N),
+        }
+    )
+
+
+SURROGATES = ["row", "customerID", "order", "token", "Name", "first_name", "contact", "note"]
+
+
+def test_roles_are_inferred_and_can_be_overridden(people, fit):
+    assert fit(people)[0].roles.role.tolist() == [*["identifier"] * 4, *["text"] * 4, "category", "number", "number"]
+    table, _ = fit(people, roles={"row": "number", "salary": "identifier", "first_name": "category"})
+    assert [column.name for column in table.columns] == ["row", "first_name", "note", "product_code", "weight"]
+
+
+def test_surrogates_are_fresh_and_keep_type_format_and_gaps(people, generate, tmp_path):
+    table, output = generate(people, 5000)
+    assert output.dtypes.astype(str).equals(people.dtypes.astype(str))
+    saved = (tmp_path / "table").read_bytes()
+    for name in SURROGATES:
+        assert not set(output[name].dropna()) & set(people[name])
+        assert table.domains()[name].is_surrogate
+        assert name == "row" or not any(str(value).encode() in saved for value in people[name].dropna())
+    assert output.customerID.str.fullmatch(r"\d{4}-[A-Z]{5}").all()
+    assert output.order.str.fullmatch(r"ORD-\d{4}").all()
+    assert output.contact.str.fullmatch(r"[a-z.]+\d+@example\.org").all()
+    assert {token.version for token in output.token} == {4}
+    assert output.note.isna().mean() == pytest.approx(0.25, abs=0.02)
+
+
+def test_keys_stay_unique_across_calls(people, fit, scramble, rng):
+    table, rows = fit(people)
+    starts = [0, 6000, BLOCK, 2 * BLOCK, 9 * 10**6 * BLOCK]
+    output = pd.concat(table.decode(scramble(rows, 6000), rng, first_row=start) for start in starts)
+    for name in ["row", "customerID", "order", "token", "contact"]:
+        assert output[name].is_unique
+        assert not output[name].isin(people[name]).any()
+
+
+def test_a_narrow_key_wraps_and_then_runs_out(fit, rng):
+    table, _ = fit(pd.DataFrame({"id": np.arange(100, dtype="int8")}))
+    keys = table.decode(np.zeros((100, 1)), rng, first_row=7 * BLOCK).id
+    assert keys.dtype == "int8"
+    assert keys.is_unique
+    assert not keys.between(0, 99).any()
+    with pytest.raises(ValueError, match=r"'id'.*room for 120 fresh keys.*int64"):
+        table.decode(np.zeros((100, 1)), rng, first_row=100)
+
+
+def test_columns_to_keep_never_get_surrogates(people, fit):
+    table, _ = fit(people, keep=["row", "first_name"])
+    assert table.columns[table.index("first_name")].labels == ("Xaver", "Ysolde")
+    assert not table.columns[table.index("row")].is_category
+    with pytest.raises(ValueError, match="No label of column 'Name'"):
+        fit(people, keep=["Name"])
+
+
+def test_a_repeating_identifier_is_replaced_and_pointed_out(fit, rng, caplog):
+    frame = pd.DataFrame({"patient_id": np.arange(40).repeat(8), "pulse": rng.normal(size=320)})
+    assert fit(frame)[0].domains()["patient_id"].is_surrogate
+    assert "entity=" in caplog.text
+    caplog.clear()
+    fit(frame, entity="patient_id")
+    assert "entity=" not in caplog.text
+
+
+def test_rare_postal_codes_keep_their_width(fit, rng):
+    frame = pd.DataFrame({"postal": [f"{number:05}" for number in rng.choice(99_999, 300)]})
+    table, rows = fit(frame)
+    assert table.decode(rows.values, rng, first_row=BLOCK).postal.str.fullmatch(r"\d{5}").all()
+
+
+def test_labels_are_sorted_unless_ordered(fit):
+    labels = ["mid", "low", "high"] * 5
+    table, _ = fit(pd.DataFrame({"a": labels, "b": pd.Categorical(labels, ["low", "mid", "high"], ordered=True)}))
+    assert [column.labels for column in table.columns] == [("high", "low", "mid"), ("low", "mid", "high")]
