@@ -116,7 +116,7 @@ def _names(protected: Any, outcome: Hashable | None, favorable: Any, bins: Mappi
 
 def _headline(trials: Trials | None) -> dict[str, float | None]:
     """The figures of boosted trees in full, and the linear cross-check in brief."""
-    figures = {}
+    figures: dict[str, float | None] = {}
     for model in MODELS:
         names = FIGURES if model.learner == "trees" else ("auc", "r2", "parity_ratio", "odds_ratio")
         figures |= {model.prefix + name: trials.figure(model, name) if trials else None for name in names}

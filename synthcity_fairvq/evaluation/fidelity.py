@@ -41,7 +41,7 @@ def shapes_and_trends(tables: Tables, rng: np.random.Generator) -> tuple[pd.Data
     shapes["error"] = shapes["error"].fillna((shapes["real_blank"] != shapes["synthetic_blank"]).astype(float))
     pairs = pairs.dropna()
     codes = _common_bins(real, made, tables.categorical)
-    pairs["aligned_error"] = [_joint_error(*codes, i, j) for i, j in zip(pairs["first"], pairs["second"], strict=True)]
+    pairs["aligned_error"] = [_joint_error(codes, i, j) for i, j in zip(pairs["first"], pairs["second"], strict=True)]
     return (
         shapes.sort_values("error", ascending=False, kind="stable", ignore_index=True),
         pairs.sort_values("aligned_error", ascending=False, kind="stable", ignore_index=True),
@@ -61,12 +61,10 @@ def _common_bins(real: Values, made: Values, categorical: Mask) -> list[Indices]
     return [real.astype(int), made.astype(int)]
 
 
-def _joint_error(real: Indices, made: Indices, i: int, j: int) -> float:
+def _joint_error(tables: list[Indices], i: int, j: int) -> float:
     """The total variation distance between the tables over columns `i` and `j` together."""
     size = _BINS + 1
-    first, second = (
-        np.bincount(size * rows[:, i] + rows[:, j], minlength=size**2) / len(rows) for rows in (real, made)
-    )
+    first, second = (np.bincount(size * rows[:, i] + rows[:, j], minlength=size**2) / len(rows) for rows in tables)
     return float(np.abs(first - second).sum() / 2)
 
 

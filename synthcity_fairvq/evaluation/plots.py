@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from synthcity_fairvq.evaluation.profiles import Profile
@@ -34,7 +35,8 @@ def intervals(models: pd.DataFrame) -> Figure:
         axes.plot([row.parity_ratio_low, row.parity_ratio_high], [y, y], color=colour, linewidth=2.5, clip_on=False)
         fill = "white" if row.blind else colour
         axes.plot(row.parity_ratio, y, "o", color=colour, markerfacecolor=fill, markersize=7, clip_on=False)
-        axes.text(row.parity_ratio, y - 0.2, f"{row.parity_ratio:.2f}", ha="center", color=_INK, fontsize=8)
+        text = axes.text(row.parity_ratio, y - 0.2, f"{row.parity_ratio:.2f}", ha="center", color=_INK, fontsize=8)
+        text.set_path_effects([withStroke(linewidth=3, foreground="white")])  # it may lie on the rule
     labels = [f"{row.trained_on.title()} rows,\n{_HOW[row.blind]}" for row in shown.itertuples()]
     axes.set_yticks(range(len(shown)), labels)
     axes.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.7))
@@ -63,8 +65,9 @@ def trade_off(table: pd.DataFrame, real: pd.Series, accuracy: str, ratio: str) -
     figure, axes = _canvas(4.6, 3.3, x=f"{accuracy.upper()} on held-out real rows", y=name)
     for blind, prefix in enumerate(("", "blind_")):
         x, y = table[prefix + accuracy], table[prefix + ratio]
-        style = {"color": COLOURS["synthetic"], "markerfacecolor": "white" if blind else COLOURS["synthetic"]}
-        axes.plot(x, y, "o--" if blind else "o-", markersize=5, label=f"Synthetic, {_HOW[bool(blind)]}", **style)
+        colour, label = COLOURS["synthetic"], f"Synthetic, {_HOW[bool(blind)]}"
+        style, fill = ("o--", "white") if blind else ("o-", colour)
+        axes.plot(x, y, style, color=colour, markerfacecolor=fill, markersize=5, label=label)
     for strength, row in table.dropna(subset=[accuracy, ratio]).iterrows():
         at = (row[accuracy], row[ratio])
         axes.annotate(f"{strength:g}", at, xytext=(5, 4), textcoords="offset points", color=_INK, fontsize=8)

@@ -44,7 +44,8 @@ def not_assessed(reason: str) -> Finding:
 
 def judge_parity(figures: Figures, *, favorable_named: bool, unmeasured: Sequence[str]) -> Finding:
     """Met only if the whole interval is at or above 0.8, with and without the protected columns, for every group."""
-    lows, highs, clauses = [], [], []
+    lows, highs = [], []
+    clauses: list[str] = []
     for prefix, how in (("", "with the protected data"), ("blind_", "without the protected data")):
         value, low, high = (figures[f"{prefix}parity_ratio{end}"] for end in ("", "_low", "_high"))
         if value is not None and low is not None and high is not None:
