@@ -43,7 +43,7 @@ class Roles:
 
     @property
     def named(self) -> list[Hashable]:
-        return [*self.protected, *([] if self.outcome is None else [self.outcome]), *self.after_outcome]
+        return [*([] if self.outcome is None else [self.outcome]), *self.protected, *self.after_outcome]
 
     def obstacle(self, table: Table, min_count: int) -> str | None:
         """Why no fairness step can be applied to `table`, if there is a reason."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
@@ -20,6 +19,7 @@ from synthcity_fairvq.notices import notify
 from synthcity_fairvq.options import GroupShares, Sampling, Settings, check_choice, check_count
 from synthcity_fairvq.pipeline import Pipeline, Roles
 from synthcity_fairvq.table import Role, Table
+from synthcity_fairvq.table.checks import check_names
 
 Self = TypeVar("Self", bound="Synthesizer")
 Given = Mapping[Any, Any] | pd.DataFrame
@@ -278,9 +278,10 @@ class Synthesizer:
         return self.sampling.but(fairness="demographic_parity" if fair else "none")
 
     def _check_condition(self, condition: Condition) -> None:
-        if condition.column not in self.table.names:
-            near = difflib.get_close_matches(str(condition.column), list(map(str, self.table.names)))
-            raise ValueError(f"The condition {condition} names no column of the table. Near matches: {near}.")
+        """Fail at once on an unknown column or label, which drawing rows would only show as an impossible rule."""
+        check_names([condition.column], self.table.names, "where")
+        if condition.operator == "in":
+            self.table.known(pd.DataFrame({condition.column: condition.listed}), np.random.default_rng(), gaps_fixed=True)
 
     def _request(
         self,

@@ -52,6 +52,10 @@ class Autoencoder(nn.Module):
         width = self.segments.width
         return torch.cat([self.segments.softmax(decoded[:, :width]), decoded[:, width:]], dim=1)
 
+    @torch.no_grad()
+    def reconstruction(self, tokens: Tensor, group: Tensor) -> Tensor:
+        return self.expected(self.decode(self.embed(tokens), group))
+
     def loss(self, x: Tensor, codes: Tensor, group: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each row's reconstruction loss (Eq. 4) and quantisation loss (Eq. 5 and 6), and the decoder's output."""
         z, tokens = self.encode(x)

@@ -22,7 +22,7 @@ class Config:
     """The defaults are for a table of tens of thousands of rows; `for_table` scales them to others."""
 
     # Stage 1, the autoencoder
-    n_tokens: int = 4
+    n_tokens: int = 2
     n_codes: int = 16
     d_code: int = 8
     spherical_codes: bool = True  # unit length and a codebook for each token, or free and one shared codebook
@@ -30,39 +30,40 @@ class Config:
     commitment: float = 0.25
     adversarial: float = 0.0
     adversarial_warm_up: float = 0.75
-    autoencoder_steps: int = 500
+    autoencoder_steps: int = 200
     autoencoder_epochs: int = 80
     # The prior over codes. With no steps, codes are uniform.
     d_prior: int = 128
-    prior_steps: int = 500
+    prior_steps: int = 300
     # Stage 2, the refiner
     d_refiner: int = 192
-    n_blocks: int = 3
+    n_blocks: int = 2
     n_waves: int = 4
     anchored: bool = True  # start from the reconstruction and classify one-hots, or regress on everything
     one_hot_scale: float = 2.0
     sigma_data: float = 0.7
-    log_sigma_mean: float = -0.2
-    log_sigma_std: float = 1.1
+    log_sigma_mean: float = 0.0
+    log_sigma_std: float = 1.0
+    score_noise: tuple[float, float] = (0.6, 1.4)  # (c, p): scores get the noise c σ^p, as their detail is finer
     group_dropout: float = 0.1
     conditioned_share: float = 0.3
-    refiner_steps: int = 3000
+    refiner_steps: int = 2000
     refiner_epochs: int = 400
-    epochs_per_check: int = 0  # 0 spreads twenty checks over the stage
-    patience: int = 4
+    checks_each_epoch: bool = False  # or twenty times a stage
+    patience: int = 3
     # Optimisation
     optimizer: Literal["soap", "adam"] = "soap"
     batch_size: int = 512
     lr: float = 3e-3
     betas: tuple[float, float] = (0.9, 0.99)
-    weight_decay: float = 0.01
-    annealed: bool = True
+    weight_decay: float = 0.1
+    annealed: bool = True  # warm up, decay the rate, and average the weights
     scales_with_table: bool = True
     # Sampling
     sampler: Literal["dpmpp_2m", "heun"] = "dpmpp_2m"
     sampler_steps: int = 6
-    sigma_max: float = 6.0
-    sigma_min: float = 0.1
+    sigma_max: float = 5.0
+    sigma_min: float = 0.2
     rho: float = 7.0
 
     def for_table(self, n_rows: int) -> Config:
@@ -77,7 +78,7 @@ class Config:
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
             autoencoder_steps=round(self.autoencoder_steps * min(size**0.3, 1)),
             prior_steps=round(self.prior_steps * min(size**0.3, 1)),
-            refiner_steps=round(self.refiner_steps * min(size**0.4, 2)),
+            refiner_steps=round(self.refiner_steps * min(size**0.15, 2)),
         )
 
     def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> Engine:
@@ -101,17 +102,17 @@ PRESETS = {
         autoencoder_steps=UNBOUNDED,
         prior_steps=0,
         d_refiner=512,
-        n_blocks=2,
         n_waves=0,
         anchored=False,
         one_hot_scale=1.0,
         sigma_data=0.5,
         log_sigma_mean=-1.2,
         log_sigma_std=1.2,
+        score_noise=(1.0, 1.0),
         group_dropout=0.3,
         conditioned_share=0.0,
         refiner_steps=UNBOUNDED,
-        epochs_per_check=1,
+        checks_each_epoch=True,
         patience=30,
         optimizer="adam",
         batch_size=256,

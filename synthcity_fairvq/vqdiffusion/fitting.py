@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -17,15 +19,17 @@ from synthcity_fairvq.optimizer import Soap
 from synthcity_fairvq.table.encoding import Encoding
 from synthcity_fairvq.table.values import Indices, Known, TrainingRows
 from synthcity_fairvq.training import Run, batches, building, torch_generator, weights_of
+from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells, mlp
 from synthcity_fairvq.vqdiffusion.model import Model, draw
 from synthcity_fairvq.vqdiffusion.networks import Networks
+from synthcity_fairvq.vqdiffusion.prior import CodePrior
+from synthcity_fairvq.vqdiffusion.refiner import Refiner
 
 CHECKED_ROWS = 2048
 
-Loss = Callable[[Tensor, torch.Generator], Tensor]
-"""The mean loss on the rows with the given indices."""
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def fit(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> Model:
@@ -98,36 +102,41 @@ class Trainer:
     def _train(
         self,
         name: str,
-        network: nn.Module,
-        loss: Loss,
+        network: Network,
+        loss: Callable[[Network, Tensor, torch.Generator], Tensor],
         steps: int,
         *,
         lr: float,
         time_share: float,
-        batch_size: int,
         extra: Callable[[float], Tensor] | None = None,
         stops_early: bool = True,
     ) -> None:
+        """Train one stage. `loss` is a network's mean loss on the rows with the given indices."""
         config, optimizer = self.config, self._optimizer(network)
-        order = batches(len(self.learnt), batch_size, self.generator)
+        order = batches(len(self.learnt), config.batch_size, self.generator)
         seed = int(self.run.rng.integers(2**63))
+        # The averaged weights are the ones checked and kept, so that a stage stopped early is as good as annealed.
+        average = copy.deepcopy(network).requires_grad_(False)
+        averaged, current = list(average.parameters()), [weight.detach() for weight in network.parameters()]
 
         def step(progress: float) -> dict[str, Tensor]:
-            value = loss(self.learnt[next(order)], self.generator)
-            schedule = min((optimizer.steps + 1) / min(30, steps / 4), 1, (1 - progress) / 0.8) if config.annealed else 1
-            optimizer.minimise(value + extra(progress) if extra else value, lr * schedule)
+            value = loss(network, self.learnt[next(order)], self.generator)
+            schedule = min((optimizer.steps + 1) / min(30, steps / 4), 1, (1 - progress) / 0.6)
+            optimizer.minimise(value + extra(progress) if extra else value, lr * (schedule if config.annealed else 1))
+            torch._foreach_lerp_(averaged, current, 12 / (optimizer.steps + 11) if config.annealed else 1.0)
             return {"loss": value}
 
-        @torch.no_grad()
         def check() -> dict[str, float]:
             # The same noise at every check, so that only the network differs.
-            value = loss(self.held_out, torch.Generator(self.run.device).manual_seed(seed)).item()
+            value = loss(average, self.held_out, torch.Generator(self.run.device).manual_seed(seed)).item()
             return {"held_out" if stops_early else "held_out_loss": value}
 
-        n_checks = math.ceil(steps * batch_size / len(self.learnt) / config.epochs_per_check) if config.epochs_per_check else 20
+        epochs = math.ceil(steps * config.batch_size / len(self.learnt))
+        n_checks = epochs if config.checks_each_epoch else 20
         self.run.train(
-            name, network, step, steps, time_share=time_share, check=check, n_checks=n_checks, patience=config.patience
+            name, average, step, steps, time_share=time_share, check=check, n_checks=n_checks, patience=config.patience
         )
+        network.load_state_dict(average.state_dict())
 
     def train_autoencoder(self) -> None:
         config, autoencoder = self.config, self.networks.autoencoder
@@ -136,9 +145,9 @@ class Trainer:
         optimizer = self._optimizer(discriminator)
         latest: list[Tensor] = []
 
-        def loss(index: Tensor, generator: torch.Generator) -> Tensor:
+        def loss(network: Autoencoder, index: Tensor, generator: torch.Generator) -> Tensor:
             x = self._cells(index, generator).x
-            reconstruction, quantisation, decoded = autoencoder.loss(x, self.codes[index], self._group(index, generator))
+            reconstruction, quantisation, decoded = network.loss(x, self.codes[index], self._group(index, generator))
             latest[:] = x, decoded
             return (reconstruction + quantisation).mean()
 
@@ -159,7 +168,6 @@ class Trainer:
             self._steps(config.autoencoder_steps, config.autoencoder_epochs),
             lr=config.lr * (2 if config.annealed else 1),
             time_share=0.12,
-            batch_size=config.batch_size,
             extra=adversarial if config.adversarial else None,
             stops_early=not config.adversarial,  # the adversary trades reconstruction away on purpose
         )
@@ -173,22 +181,23 @@ class Trainer:
             return
         sequences = torch.cat([self.groups[:, None], self.tokens], dim=1)
 
-        def loss(index: Tensor, generator: torch.Generator) -> Tensor:
-            return prior.loss(self._cells(index, generator, 0.5), sequences[index]).mean()
+        def loss(network: CodePrior, index: Tensor, generator: torch.Generator) -> Tensor:
+            return network.loss(self._cells(index, generator, 0.5), sequences[index]).mean()
 
         steps = self._steps(config.prior_steps, config.refiner_epochs)
-        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.13, batch_size=config.batch_size)
+        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.13)
 
     def train_refiner(self) -> None:
         config, networks = self.config, self.networks
 
-        def loss(index: Tensor, generator: torch.Generator) -> Tensor:
+        def loss(refiner: Refiner, index: Tensor, generator: torch.Generator) -> Tensor:
             cells = self._cells(index, generator, config.conditioned_share)
-            context = networks.context(cells, self.tokens[index], self._group(index, generator))
+            group = self._group(index, generator)
+            context = refiner.context(cells, networks.autoencoder.reconstruction(self.tokens[index], group), group)
             normal = torch.randn(len(index), 1 + cells.x.shape[1], generator=generator, device=self.run.device)
-            sigma = (config.log_sigma_mean + config.log_sigma_std * normal[:, :1]).exp()
-            return networks.refiner.loss(self.codes[index], sigma, normal[:, 1:], context).mean()
+            level = (config.log_sigma_mean + config.log_sigma_std * normal[:, :1]).exp()
+            return refiner.loss(self.codes[index], level, normal[:, 1:], context).mean()
 
         steps = self._steps(config.refiner_steps, config.refiner_epochs)
         lr = self.run.lr or config.lr
-        self._train("refiner", networks.refiner, loss, steps, lr=lr, time_share=0.85, batch_size=config.batch_size)
+        self._train("refiner", networks.refiner, loss, steps, lr=lr, time_share=0.85)

@@ -12,7 +12,7 @@ from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells
 from synthcity_fairvq.vqdiffusion.prior import CodePrior
-from synthcity_fairvq.vqdiffusion.refiner import Context, Refiner
+from synthcity_fairvq.vqdiffusion.refiner import Refiner
 from synthcity_fairvq.vqdiffusion.samplers import SAMPLERS, noise_levels
 
 
@@ -40,11 +40,6 @@ class Networks(nn.Module):
     def group_vectors(self, groups: Tensor) -> Tensor:
         return (groups[:, None] == torch.arange(self.n_groups, device=groups.device)).float()
 
-    def context(self, cells: Cells, tokens: Tensor, group: Tensor) -> Context:
-        with torch.no_grad():
-            reconstruction = self.autoencoder.expected(self.autoencoder.decode(self.autoencoder.embed(tokens), group))
-        return self.refiner.context(cells, reconstruction, group)
-
     @torch.no_grad()
     def generate(
         self, cells: Cells, groups: Tensor | None, uniform: Tensor, noise: Tensor, guidance: float
@@ -58,19 +53,20 @@ class Networks(nn.Module):
             groups = (uniform[:, 0] * self.n_groups).long() if groups is None else groups
             tokens = (uniform[:, 1:] * config.n_codes).long()
         group = self.group_vectors(groups)
-        context, unconditional = self.context(cells, tokens, group), None
+        context, unconditional = refiner.context(cells, self.autoencoder.reconstruction(tokens, group), group), None
         if guidance != 1:
             nothing = Cells(cells.x, torch.zeros_like(cells.given), torch.zeros_like(cells.given_x))
-            unconditional = self.context(nothing, tokens, torch.zeros_like(group))
+            no_group = torch.zeros_like(group)
+            unconditional = refiner.context(nothing, self.autoencoder.reconstruction(tokens, no_group), no_group)
 
-        def denoise(x: Tensor, sigma: float) -> Tensor:
-            level = x.new_full((1, 1), sigma)
-            logits, numbers = refiner(x, level, context)
+        def denoise(x: Tensor, sigma: Tensor) -> Tensor:
+            logits, numbers = refiner(x, sigma, context)
             if unconditional is not None:
-                free_logits, free_numbers = refiner(x, level, unconditional)
+                free_logits, free_numbers = refiner(x, sigma, unconditional)
                 logits, numbers = free_logits.lerp(logits, guidance), free_numbers.lerp(numbers, guidance)
             return refiner.denoised(logits + self.tilt, numbers, cells)
 
-        sigmas = noise_levels(config.sampler_steps, config.sigma_max, config.sigma_min, config.rho)
+        levels = noise_levels(config.sampler_steps, config.sigma_max, config.sigma_min, config.rho)
+        sigmas = refiner.sigmas(levels.to(noise.device)[:, None])[:, None]
         x = SAMPLERS[config.sampler](denoise, context.start + sigmas[0] * noise, sigmas)
         return self.segments.argmax(x[:, : self.segments.width]), x[:, self.segments.width :]

@@ -67,10 +67,17 @@ class Refiner(nn.Module):
         anchor = torch.cat([(reconstruction[:, : self.split] + 1e-6).log(), reconstruction[:, self.split :]], dim=1)
         return Context(cells, hidden, anchor, reconstruction * self.scale)
 
-    def forward(self, x: Tensor, sigma: Tensor, context: Context) -> tuple[Tensor, Tensor]:
-        """The logits of the classified elements, and the estimates of the others. `sigma` is (rows or 1, 1)."""
+    def sigmas(self, level: Tensor) -> Tensor:
+        """The noise (rows, width) of each element, at the noise levels (rows, 1)."""
+        factor, power = self.config.score_noise
+        return torch.cat(
+            [level.expand(-1, self.split), (factor * level**power).expand(-1, len(self.scale) - self.split)], 1
+        )
+
+    def forward(self, x: Tensor, sigmas: Tensor, context: Context) -> tuple[Tensor, Tensor]:
+        """The logits of the classified elements, and the estimates of the others. `sigmas` is (rows or 1, width)."""
         split, a, sigma_data = self.split, self.config.one_hot_scale, self.config.sigma_data
-        precision = a / sigma.clamp(min=CERTAIN * a).square()
+        precision, sigma = a / sigmas[:, :1].clamp(min=CERTAIN * a).square(), sigmas[:, -1:]
         evidence = torch.addcmul(context.anchor[:, :split], x[:, :split] - a / 2, precision)
         centre, variance = context.anchor[:, split:], sigma.square() + sigma_data**2
         offset = x[:, split:] - centre
@@ -95,11 +102,12 @@ class Refiner(nn.Module):
         codes = self.segments.softmax(logits) * self.config.one_hot_scale if self.split else logits
         return torch.lerp(torch.cat([codes, numbers], dim=1), cells.x * self.scale, cells.given_x)
 
-    def loss(self, codes: Tensor, sigma: Tensor, noise: Tensor, context: Context) -> Tensor:
+    def loss(self, codes: Tensor, level: Tensor, noise: Tensor, context: Context) -> Tensor:
         """Each row's loss for each cell that was not given: cross-entropy, and the weighted squared error of Eq. 10."""
         cells, sigma_data = context.cells, self.config.sigma_data
-        clean = cells.x * self.scale
-        logits, numbers = self(torch.addcmul(clean, sigma, noise), sigma, context)
+        clean, sigmas = cells.x * self.scale, self.sigmas(level)
+        logits, numbers = self(torch.addcmul(clean, sigmas, noise), sigmas, context)
+        sigma = sigmas[:, -1:]
         weight = (sigma.square() + sigma_data**2) / (sigma * sigma_data).square()
         total = (weight / 2 * (numbers - clean[:, self.split :]).square() * (1 - cells.given_x[:, self.split :])).sum(1)
         if self.split:
