@@ -245,13 +245,13 @@ def _texts(values: pd.Series) -> pd.Series:
 @stored("Durations")
 @dataclass(frozen=True)
 class Durations(Scale):
-    """Durations, or times of day if `clock` is set."""
+    """Spans of time. `form` says what a cell is: a "duration", its "text", or a "time" of day."""
 
-    clock: bool = False
+    form: str
 
     @property
     def unit(self) -> str:
-        return "time of day" if self.clock else "duration"
+        return "time of day" if self.form == "time" else "duration"
 
     def parse(self, values: pd.Series) -> np.ndarray:
         if values.dtype.kind != "m":
@@ -261,9 +261,10 @@ class Durations(Scale):
         return values.to_numpy() / np.timedelta64(1, "s")
 
     def format(self, numbers: np.ndarray) -> Any:
-        if self.clock:
+        if self.form == "time":
             return pd.DatetimeIndex(_naive(numbers)).time
-        return pd.TimedeltaIndex((numbers * 1e9).round().astype(np.int64))
+        durations = pd.TimedeltaIndex((numbers * 1e9).round().astype(np.int64))
+        return durations.astype(str) if self.form == "text" else durations
 
 
 @stored("Periods")

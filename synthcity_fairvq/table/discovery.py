@@ -25,7 +25,7 @@ def find_rules(
     evidence = Evidence.of(intakes, people, rng)
     pairs = find_determinations(evidence)
     # A relation between columns that one column decides needs no rule of its own.
-    families = defaultdict(set)
+    families: dict[int, set[int]] = defaultdict(set)
     for parent, child in pairs:
         families[parent] |= {parent, child}
 

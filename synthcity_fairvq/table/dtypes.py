@@ -6,13 +6,14 @@ import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Indices
+from synthcity_fairvq.table.values import Indices, Mask
 
 
 def zone_name(zone: dt.tzinfo) -> str:
@@ -33,6 +34,13 @@ def distinct_values(series: pd.Series) -> tuple[Indices, pd.Series]:
     return codes, pd.Series(values.tolist(), dtype=object)
 
 
+def is_blank(values: pd.Series) -> Mask:
+    """Which values are text with nothing in it."""
+    if values.dtype != object:
+        return np.zeros(len(values), dtype=bool)
+    return np.array([isinstance(value, str) and not value.strip() for value in values], dtype=bool)
+
+
 def _describe(dtype: Any) -> str | bytes:
     if isinstance(dtype, pd.ArrowDtype):
         return pa.schema([("", dtype.pyarrow_dtype)]).serialize().to_pybytes()
@@ -51,13 +59,15 @@ class DType:
     Attributes:
         base: The type's name, or a serialised Arrow type. For a Categorical, that of its categories.
         categories: A Categorical's categories, without the withheld ones.
-        blank: How a gap is written: None or NaN among objects, or a text such as " " among numbers written as text.
+        blank: How a gap is written: None or NaN among objects, or a placeholder such as " " among numbers as text.
+        zoneinfo: The time zone is the standard library's, which pandas tells from the same zone of pytz.
     """
 
     base: str | bytes
     categories: tuple[Any, ...] | None = None
     ordered: bool = False
     blank: Any = None
+    zoneinfo: bool = False
 
     @classmethod
     def of(cls, series: pd.Series) -> DType:
@@ -65,18 +75,19 @@ class DType:
         dtype = series.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             return cls(_describe(dtype.categories.dtype), (), bool(dtype.ordered))
-        return cls(_describe(dtype))
+        return cls(_describe(dtype), zoneinfo=isinstance(getattr(dtype, "tz", None), ZoneInfo))
 
     @cached_property
     def pandas(self) -> Any:
         if isinstance(self.base, bytes):
             return pd.ArrowDtype(pa.ipc.read_schema(pa.py_buffer(self.base)).types[0])
-        return pd.api.types.pandas_dtype(self.base)
+        dtype = pd.api.types.pandas_dtype(self.base)
+        return pd.DatetimeTZDtype(dtype.unit, ZoneInfo(str(dtype.tz))) if self.zoneinfo else dtype
 
     def build(self, values: Any, places: Indices) -> pd.Series:
         """The column whose cells are `values[places]`, with a gap where the place is -1."""
         spelled = self.categories is None and self.base == "object"
-        if spelled or isinstance(self.blank, str):
+        if spelled or pd.notna(self.blank):
             values = np.append(pd.Series(values, dtype=object).to_numpy(), np.array([self.blank], dtype=object))
             places = places % len(values)
         if spelled:

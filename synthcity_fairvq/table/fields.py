@@ -12,7 +12,7 @@ import pandas as pd
 
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.checks import check_finite, suggest
-from synthcity_fairvq.table.dtypes import DType, distinct_values
+from synthcity_fairvq.table.dtypes import DType, distinct_values, is_blank
 from synthcity_fairvq.table.quantiles import to_grid
 from synthcity_fairvq.table.roles import Role
 from synthcity_fairvq.table.scales import Numbers, Scale, to_float
@@ -87,7 +87,7 @@ class Field:
 
     def _read(self, values: pd.Series) -> tuple[np.ndarray, Mask]:
         if self.surrogate is not None:
-            return np.zeros(len(values)), np.zeros(len(values), dtype=bool)
+            return np.where(is_blank(values), np.nan, 0), np.zeros(len(values), dtype=bool)
         if self.scale is None:
             cells = np.array([self._label(value) for value in values], dtype=float)
             return cells, cells == len(self.labels)
@@ -95,7 +95,7 @@ class Field:
         check_finite(self.name, cells)
         on_grid = to_grid(cells, self.column.step)
         unknown = np.isnan(cells)
-        unknown[unknown] = [value != self.dtype.blank and bool(str(value).strip()) for value in values[unknown]]
+        unknown[unknown] = ~is_blank(values[unknown]) & (values[unknown].astype(str) != str(self.dtype.blank))
         return np.where(np.abs(on_grid - cells) <= float_noise(values.dtype) * np.abs(cells), on_grid, cells), unknown
 
     @cached_property
@@ -169,7 +169,7 @@ class Field:
         codes, values = distinct_values(given)
         cells, unknown = self._read(values)
         blank = np.isnan(cells) & ~unknown
-        as_given = unknown | (self.surrogate is not None)
+        as_given = unknown | (self.surrogate is not None) | (not gaps_fixed and given.dtype == written.dtype)
         if self.scale is not None:
             same_type = given.dtype == written.dtype and pd.api.types.infer_dtype(values) != "string"
             as_given |= same_type | self.scale.spells(values)
@@ -194,7 +194,7 @@ class Field:
         return repr(value) if isinstance(value, str) else str(value)
 
     def domain(self) -> Domain:
-        blank = self.has_gaps and not isinstance(self.dtype.blank, str)
+        blank = self.has_gaps and pd.isna(self.dtype.blank)
         if self.surrogate is not None:
             return Domain(self.role, "category" if self.dtype.categories is not None else self.dtype.pandas, blank)
         if self.scale is None or np.isnan(self.low):

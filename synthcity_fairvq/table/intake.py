@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.table.checks import check_finite
-from synthcity_fairvq.table.dtypes import DType
+from synthcity_fairvq.table.dtypes import DType, is_blank
 from synthcity_fairvq.table.fields import FILLED, Field, float_noise
 from synthcity_fairvq.table.modes import FEW_VALUES
 from synthcity_fairvq.table.quantiles import to_grid
@@ -54,7 +54,8 @@ def take_in(series: pd.Series, profile: Profile, role: Role | None, rng: np.rand
     if chosen in SURROGATE_ROLES:
         unique = role is not None or (profile.distinct_share > 0.95 and not profile.is_named_as_code)
         surrogate = fit_surrogate(profile, rng, is_text=chosen == "text", unique=unique or profile.is_named_as_id)
-        cells = np.where(profile.codes < 0, np.nan, 0.0)
+        blank = is_blank(profile.values)
+        cells, dtype = np.where(np.append(blank, True)[profile.codes], np.nan, 0.0), _spell_gaps(dtype, profile, blank)
         return _intake(Column(profile.name, (FILLED,)), chosen, dtype, cells, cells, surrogate=surrogate)
     if chosen == "category":
         return _labels(series, profile, dtype, rng)
@@ -68,6 +69,12 @@ def take_in(series: pd.Series, profile: Profile, role: Role | None, rng: np.rand
 
 def _is_declared_category(series: pd.Series, profile: Profile) -> bool:
     return isinstance(series.dtype, pd.CategoricalDtype) and not profile.is_mostly_rare
+
+
+def _spell_gaps(dtype: DType, profile: Profile, gap_words: Mask) -> DType:
+    """`dtype`, with gaps written in the way that is commonest in the source."""
+    rows = profile.rows * gap_words
+    return replace(dtype, blank=profile.values.iloc[rows.argmax()]) if rows.max() > (profile.codes < 0).sum() else dtype
 
 
 def _intake(
@@ -113,13 +120,12 @@ def _labels(series: pd.Series, profile: Profile, dtype: DType, rng: np.random.Ge
 def _numbers(profile: Profile, role: Role, scale: Scale, dtype: DType, rng: np.random.Generator) -> Intake:
     parsed, noise = profile.on(scale), float_noise(profile.values.dtype)
     unread = np.isnan(parsed)
-    placeholder = profile.placeholder(unread)
-    if placeholder is not None and profile.rows[unread].sum() >= (profile.codes < 0).sum():
-        dtype = replace(dtype, blank=placeholder)
+    gap_words = profile.gap_words(unread)
+    dtype = _spell_gaps(dtype, profile, gap_words)
     raw = np.append(to_grid(parsed, find_step(parsed, noise)), np.nan)[profile.codes]
     cells = withhold_numbers(raw, profile.people)
     withheld = (cells != raw) & ~np.isnan(raw)
-    stray = np.append(profile.stray(unread), False)[profile.codes]
+    stray = np.append(unread & ~gap_words, False)[profile.codes]
     if stray.any() and not np.isnan(cells).all():
         cells = redraw(cells, stray, rng)
         raw, withheld = np.where(stray, cells, raw), withheld | stray

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.table.dates import Dates, DateText, Durations, Periods
-from synthcity_fairvq.table.dtypes import distinct_values
+from synthcity_fairvq.table.dtypes import distinct_values, is_blank
 from synthcity_fairvq.table.modes import FEW_VALUES
 from synthcity_fairvq.table.people import People
 from synthcity_fairvq.table.scales import Decimals, Numbers, NumberText, Scale
@@ -45,6 +45,8 @@ _SERIAL = re.compile(r"\b(no|nr|number|index)$|^unnamed 0$")
 _CODE = re.compile(r"\b(code|zip|zipcode|postcode|postal)$")
 _PERSONAL_NAME = re.compile(rf"\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$")
 _TWO_NAMES = re.compile(r"[A-Z][a-z]+,? [A-Z].+")
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
+_DURATION = re.compile(r"-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
@@ -115,6 +117,14 @@ class Profile:
             return self.is_mostly_rare or len(self.values) > FEW_VALUES or self.share_matching(_TWO_NAMES) > 0.8
         return bool(_PERSONAL_NAME.search(self.words))
 
+    def may_name_people(self, role: Role) -> bool:
+        """Whether the column looks like an identifier that repeats, and so like an `entity` that was not declared."""
+        if self.distinct_share >= 0.95:
+            return False
+        if role == "category" and len(self.values) > FEW_VALUES:
+            return self.is_named_as_id or self.share_matching(r"[A-Za-z]+[-_]?\d{3,}") > 0.8
+        return role in SURROGATE_ROLES and self.is_named_as_id
+
     @cached_property
     def _parsed(self) -> dict[Scale, np.ndarray]:
         return {}
@@ -129,33 +139,31 @@ class Profile:
         some = self.values.iloc[:: len(self.values) // 200 + 1]
         return sum(bool(re.fullmatch(pattern, str(value))) for value in some) / max(1, len(some))
 
-    def placeholder(self, unread: Mask) -> str | None:
-        """The text that stands for a gap among numbers or dates: the commonest that is blank or safe to show."""
-        safe = [at for at in np.flatnonzero(unread) if self.common[at] or not self.values.iloc[at].strip()]
-        return self.values.iloc[max(safe, key=lambda at: self.rows[at])] if safe else None
-
-    def stray(self, unread: Mask) -> Mask:
-        """The values that are neither read as numbers nor stand for a gap."""
-        placeholder, stray = self.placeholder(unread), unread.copy()
-        stray[unread] = [text != placeholder and bool(text.strip()) for text in self.values[unread]]
-        return stray
+    def gap_words(self, unread: Mask) -> Mask:
+        """Of the values that are no numbers, those that stand for a gap, as " " or "n/a" does. The rest are errors."""
+        words = unread & self.common
+        words[unread] |= is_blank(self.values[unread])
+        return words
 
 
 def find_scale(profile: Profile, role: Role | None) -> Scale | None:
     """How the column's values map to numbers, if they do."""
     values, kind = profile.values, profile.kind
+    is_packed = role is None and len(values) > 2 and profile.share_matching(_PACKED_DATE) == 1
+    if (is_packed or role == "date") and kind in ("string", "integer", "floating"):
+        return _date_text(profile, role, declared=True)
     if kind == "string":
         return _text_scale(profile, role)
     if kind in ("datetime64", "datetime", "date"):
         return Dates.of(values)
     if kind in ("timedelta64", "timedelta", "time"):
-        return Durations(clock=kind == "time")
+        return Durations("time" if kind == "time" else "duration")
     if kind == "period":
         return Periods(values.iloc[0].freqstr)
     if kind == "decimal":
         return Decimals(max(0, *(-value.as_tuple().exponent for value in values if value.is_finite()), 0))
     if kind in ("integer", "floating", "mixed-integer-float") or (kind == "boolean" and role == "number"):
-        return DateText.guess(values, declared=True) if role == "date" else Numbers(whole=kind == "integer")
+        return Numbers(whole=kind == "integer")
     if kind.startswith("mixed") and all(isinstance(value, (str, numbers.Real)) for value in values):
         scale = Numbers(whole=not any("." in str(value) for value in values))
         return scale if _reads(scale, profile, role) else None
@@ -163,9 +171,15 @@ def find_scale(profile: Profile, role: Role | None) -> Scale | None:
 
 
 def _text_scale(profile: Profile, role: Role | None) -> Scale | None:
-    if role != "date" and (number := NumberText.guess(profile.values)):
+    if number := NumberText.guess(profile.values):
         return number if _reads(number, profile, role) and (role or not _are_codes(number, profile)) else None
-    date = DateText.guess(profile.values, declared=role == "date")
+    if profile.share_matching(_DURATION) == 1:
+        return Durations("text")
+    return _date_text(profile, role, declared=False)
+
+
+def _date_text(profile: Profile, role: Role | None, *, declared: bool) -> Scale | None:
+    date = DateText.guess(profile.values, declared=declared)
     return date if date and _reads(date, profile, role) else None
 
 
@@ -181,14 +195,13 @@ def _are_codes(scale: NumberText, profile: Profile) -> bool:
 def _reads(scale: Scale, profile: Profile, role: Role | None) -> bool:
     """Whether reading the column on `scale` loses no label that could be shown, and few cells of any kind."""
     unread = np.isnan(profile.on(scale))
-    stray = profile.stray(unread)
-    if unread.all() or profile.rows[stray].sum() > MOST_STRAY_TEXT * profile.rows.sum():
+    words = profile.gap_words(unread)
+    if unread.all() or profile.rows[unread & ~words].sum() > MOST_STRAY_TEXT * profile.rows.sum():
         return False
-    if role is not None:
+    if role is not None or profile.is_mostly_rare:
         return True
-    # A short list such as "1", "2", "3+" is a category.
-    worded = any(text.strip() for text in profile.values[unread & profile.common])
-    return not (stray & profile.common).any() and not (worded and len(profile.values) <= FEW_VALUES)
+    # Gaps come back in one spelling, and a short list such as "1", "2", "3+" is a category.
+    return np.count_nonzero(~is_blank(profile.values[words])) <= (len(profile.values) > FEW_VALUES)
 
 
 def infer_role(profile: Profile, scale: Scale | None, *, modelled: bool) -> Role:
@@ -230,11 +243,15 @@ def _surrogate_role(profile: Profile, scale: Scale | None) -> Role | None:
 def _is_key(profile: Profile, whole: np.ndarray) -> bool:
     if not profile.is_mostly_rare:
         return False
-    if _KEY.search(profile.words) or np.abs(whole).max() > 2**53:
+    if _KEY.search(profile.words) or (profile.kind == "integer" and np.abs(whole).max() > 2**53):
         return True
     if _SERIAL.search(profile.words):
         return profile.distinct_share > 0.95
-    if profile.distinct_share < 1 or np.gcd.reduce((whole - whole[0]).astype(np.int64)) != 1:
+    if (
+        profile.distinct_share < 1
+        or np.abs(whole).max() > 2**53
+        or np.gcd.reduce((whole - whole[0]).astype(np.int64)) != 1
+    ):
         return False
     # Measurements this dense would coincide about ten times by chance.
     low, high = np.quantile(whole, [0.25, 0.75])

@@ -16,7 +16,7 @@ from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.values import Mask
 
 MOST_PLACES = 15
-_AFFIXES = re.compile(r"-?([$€£¥₹] ?)?-?[\d.,' ]*\d( ?[%$€£¥₹])?")
+_AFFIXES = re.compile(r"-?([$€£¥₹] ?)?-?[\d.,' ]*\d( ?[%$€£¥₹]| [a-z]+)?")
 _CONVENTIONS = ((".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'"))
 
 
@@ -93,7 +93,7 @@ class Decimals(Scale):
 @stored("NumberText")
 @dataclass(frozen=True)
 class NumberText(Scale):
-    """Numbers written as text, such as "1889.5", "$1,200.00" or "12,5 %".
+    """Numbers written as text, such as "1889.5", "$1,200.00", "12,5 %" or "36 months".
 
     Attributes:
         places: The fewest and the most decimal places; None for Python's shortest spelling.
@@ -126,7 +126,7 @@ class NumberText(Scale):
         # A leading zero, or more digits than a float holds, marks a code.
         grouped = rf"|[1-9]\d{{0,2}}(?:{re.escape(self.thousands)}\d{{3}})+" if self.thousands else ""
         return re.compile(
-            rf"\s*(?P<sign>-?){re.escape(self.prefix)}(?P<whole>-?(?:0|[1-9]\d{{0,14}}{grouped}))"
+            rf"\s*(?P<sign>-?){re.escape(self.prefix)}(?P<whole>-?(?:0|[1-9]\d{{0,14}}{grouped}|(?=\.\d)))"
             rf"(?:{re.escape(self.point)}(?P<fraction>\d+))?(?P<exponent>[eE][-+]\d\d)?{re.escape(self.suffix)}\s*"
         )
 

@@ -77,7 +77,7 @@ def find_sums(evidence: Evidence) -> list[Sum]:
     telling = telling[np.argsort(spread[telling], kind="stable")]
     scaled = (sample - sample.mean(0))[:, telling] / spread[telling]
     # A column that narrower ones add up to leaves nothing on the diagonal.
-    dependent = np.abs(np.linalg.qr(scaled, mode="r").diagonal()) < 1e-7 * np.sqrt(len(sample))
+    dependent = np.abs(np.diagonal(np.linalg.qr(scaled, mode="r"))) < 1e-7 * np.sqrt(len(sample))
     if not dependent.any():
         return []
     solutions = np.linalg.lstsq(scaled[:, ~dependent], scaled[:, dependent], rcond=None)[0]

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.dtypes import is_blank
 from synthcity_fairvq.table.keys import Pattern, Serials
 from synthcity_fairvq.table.roles import Profile
 
@@ -81,7 +82,7 @@ Surrogate: TypeAlias = Serials | Pattern | Wording
 
 
 def fit_surrogate(profile: Profile, rng: np.random.Generator, *, is_text: bool, unique: bool) -> Surrogate:
-    values = profile.values
+    values = profile.values[~is_blank(profile.values)]
     if profile.kind in ("integer", "floating", "mixed-integer-float", "decimal"):
         return Serials.fit(values.to_numpy(float if values.dtype == object else None), unique=unique)
     if values.dtype != object:

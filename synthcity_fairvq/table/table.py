@@ -99,7 +99,7 @@ class Table:
         for name, (_, series) in zip(names, frame.items(), strict=True):
             profile = Profile.of(name, series, people)
             intakes.append(take_in(series, profile, declared.get(name), rng, keep=name in keep))
-            if intakes[-1].field.surrogate and profile.is_named_as_id and profile.distinct_share < 0.95:
+            if profile.may_name_people(intakes[-1].field.role):
                 repeating.append(name)
         fields = tuple(intake.field for intake in intakes)
         kept = tuple(dict.fromkeys(names.index(name) for name in keep))

@@ -95,10 +95,27 @@ def test_a_repeating_identifier_is_replaced_and_pointed_out(fit, rng, caplog):
     assert "entity=" not in caplog.text
 
 
+def test_a_repeating_code_is_modelled_but_pointed_out(fit, caplog):
+    table, _ = fit(pd.DataFrame({"ref": [f"P{i % 40:04}" for i in range(320)]}))
+    assert len(table.columns[0].labels) == 40
+    assert "Identifiers repeat in 'ref'" in caplog.text
+
+
 def test_rare_postal_codes_keep_their_width(fit, rng):
     frame = pd.DataFrame({"postal": [f"{number:05}" for number in rng.choice(99_999, 300)]})
     table, rows = fit(frame)
     assert table.decode(rows.values, rng, first_row=BLOCK).postal.str.fullmatch(r"\d{5}").all()
+
+
+def test_long_numbers_are_keys_unless_they_are_times(fit, rng):
+    frame = pd.DataFrame({"a": rng.integers(10**11, 10**12, N), "b": rng.integers(1.5e9, 1.6e9, N)})
+    assert fit(frame)[0].roles.role.tolist() == ["identifier", "number"]
+
+
+def test_empty_text_among_keys_is_a_gap(fit, rng):
+    frame = pd.DataFrame({"x": [f"K{i:04}" if i % 3 else "" for i in range(N)]})
+    table, rows = fit(frame)
+    assert (table.decode(rows.values, rng).x == "").equals(frame.x == "")
 
 
 def test_labels_are_sorted_unless_ordered(fit):

@@ -75,7 +75,7 @@ def test_fairness_on_a_determined_outcome_is_refused(messy):
         fitted(messy, protected="sex", outcome="hired")
 
 
-@pytest.mark.parametrize("columns", [["id"], ["blank", "constant"], ["job", "sex"], ["pay"]])
+@pytest.mark.parametrize("columns", [["id", "blank", "constant", "job"], ["job", "sex"], ["pay"]])
 def test_odd_shapes_keep_their_layout(columns, messy):
     frame = messy.assign(blank=np.nan, constant=7).head(100)[columns]
     rows = fitted(frame).sample(30)

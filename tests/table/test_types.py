@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,11 @@ COLUMNS = {
     "money": ("number", pd.Series(["$1,200.00", "$35.50", "-$4.25"], dtype="string")),
     "decimal commas": ("number", pd.Series(["1.234,5", "12,5", "0,3"])),
     "percent": ("number", pd.Series(["12.5%", "7.0%", "100.0%"])),
+    "units": ("number", pd.Series(["12 months", "36 months", "60 months"])),
+    "duration text": ("number", pd.Series(["0 days 08:51:28", "2 days 00:00:01", "-1 days +23:00:00"])),
+    "versions": ("category", pd.Series(["1.1", "1.10", "2.0"])),
+    "packed": ("date", pd.Series([20200115, 20200220, 20210307])),
+    "zoneinfo": ("date", pd.Series(MOMENTS.tz_localize("UTC").tz_convert(ZoneInfo("Europe/Paris")))),
     "months": ("date", pd.Series(["Mar-2018", "Feb-2018", "May-2019"])),
     "day first": ("date", pd.Series(["05/01/2021", "28/03/2021", "01/02/2022", np.nan])),
     "unpadded": ("date", pd.Series(["1/5/2021 3:07 PM", "3/28/2021 11:00 AM", "12/1/2022 12:30 AM"])),
@@ -95,7 +101,9 @@ def test_a_column_comes_back_as_it_was(kind, fit, rng):
     assert table.decode(rows.values[:0], rng).x.dtype == table.domains()["x"].dtype == frame.x.dtype
 
 
-@pytest.mark.parametrize("kind", sorted(set(COLUMNS) - {"mixed", "intervals", "string", "string[pyarrow]", "float16"}))
+@pytest.mark.parametrize(
+    "kind", sorted(set(COLUMNS) - {"mixed", "intervals", "string", "string[pyarrow]", "float16", "versions"})
+)
 def test_a_column_reads_the_same_from_a_csv_file(kind, fit):
     frame = repeated(COLUMNS[kind][1]).assign(y="y")
     table, rows = fit(frame)
@@ -156,8 +164,15 @@ def test_mixed_offsets_keep_their_instants(fit, rng):
 
 
 def test_integers_declared_as_dates_stay_dates(fit, rng):
-    table, rows = fit(repeated(pd.Series([20200115, 20200220, 20210307])), roles={"x": "date"})
-    assert table.decode(rows.values[:1] + 17 * 86_400, rng).x.tolist() == [20200201]
+    table, rows = fit(repeated(pd.Series([20200115, 20200220, 0])), roles={"x": "date"})
+    assert table.decode(rows.values[[0, -1]] + 17 * 86_400, rng).x.tolist() == [20200201, 0]
+
+
+def test_words_for_a_gap_leave_a_column_numeric(fit, rng):
+    table, rows = fit(pd.DataFrame({"x": [*map(str, rng.integers(1000, size=200)), *["?"] * 20, *["n/a"] * 10]}))
+    output = table.decode(rows.values, rng).x
+    assert output[:200].astype(int).between(0, 999).all()
+    assert set(output[200:]) == {"?"}
 
 
 def test_a_few_typing_errors_leave_a_column_numeric_and_complete(fit, rng):

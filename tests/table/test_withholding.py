@@ -62,6 +62,11 @@ def test_a_rare_code_among_few_numbers_is_withheld(fit):
     assert set(rows.values[:, 0]) == {1, 2, 99}
 
 
+def test_sparse_amounts_are_not_taken_for_rare_codes(fit):
+    _, rows = fit(pd.DataFrame({"x": np.r_[np.zeros(500), np.arange(20) + 0.5]}))
+    assert np.count_nonzero(rows.values) == 20
+
+
 def test_thresholds_and_holdouts_count_people(fit, rng):
     person = np.arange(100).repeat(10)
     frame = pd.DataFrame({"who": person, "job": np.where(person < 4, "spy", "cook"), "pay": person + 0.5})
