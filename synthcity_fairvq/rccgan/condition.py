@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.values import Indices, TrainingRows
 from synthcity_fairvq.transformers import cantor
+
+if TYPE_CHECKING:
+    from synthcity_fairvq.rccgan.config import Config
 
 MOST_COLUMNS = 16
 """Of each kind. The table of joint counts grows with the product of the two."""
@@ -21,36 +25,35 @@ CANTOR_DRAWS = 16
 @stored("RCCGANPart")
 @dataclass(frozen=True)
 class Part:
-    """The discrete or the binary half of the condition. Code 0 names nothing; the others name each column's labels.
+    """The discrete or the binary half of the condition. Code 0 names nothing, and stands for the rare labels.
 
     Attributes:
-        columns: The columns to choose from, and `firsts` the code of the first label of each.
-        modes: (codes,), the mode of the layout that a code names, or -1.
+        columns: The columns to choose from.
+        modes: (codes,), in order: the mode of the layout that each code names, or -1.
         vectors: (codes, draws, length), what the networks read for a code.
     """
 
     columns: Indices
-    firsts: Indices
     modes: Indices
     vectors: np.ndarray
 
     @classmethod
-    def fit(cls, layout: Layout, columns: list[int], one_hot: bool, rng: np.random.Generator) -> Part:
+    def fit(cls, columns: list[int], modes: Indices, config: Config, rng: np.random.Generator) -> Part:
         chosen = np.sort(rng.permutation(columns)[:MOST_COLUMNS]).astype(np.int64)
-        labels = [np.array([-1])] + [layout.starts[j] + np.arange(layout.sizes[j]) for j in chosen]
-        *firsts, n_codes = np.cumsum([len(each) for each in labels]).tolist()
-        if one_hot:
-            vectors = np.eye(n_codes)[:, None]
+        named = np.r_[-1, np.flatnonzero(np.bincount(modes[:, chosen].ravel()) > config.rarest_condition * len(modes))]
+        if config.condition == "one-hot":
+            vectors = np.eye(len(named))[:, None]
         else:
-            draws = cantor.encode(np.arange(n_codes).repeat(CANTOR_DRAWS), n_codes, rng)
-            vectors = 2 * draws.reshape(n_codes, CANTOR_DRAWS, -1) - 1
-        return cls(chosen, np.array(firsts, dtype=np.int64), np.concatenate(labels), vectors.astype(np.float32))
+            draws = cantor.encode(np.arange(len(named)).repeat(CANTOR_DRAWS), len(named), rng)
+            vectors = 2 * draws.reshape(len(named), CANTOR_DRAWS, -1) - 1
+        return cls(chosen, named, vectors.astype(np.float32))
 
     def codes(self, modes: Indices) -> Indices:
         """(rows, choices): each row's code for each column, or a lone 0 if the table has none of this kind."""
         if not len(self.columns):
             return np.zeros((len(modes), 1), dtype=np.int64)
-        return modes[:, self.columns] - self.modes[self.firsts] + self.firsts
+        labels = modes[:, self.columns]
+        return np.searchsorted(self.modes, labels) * np.isin(labels, self.modes)
 
 
 def _too_rare(holders: Indices, min_count: int) -> Indices:
@@ -83,11 +86,11 @@ class Condition:
 
     @classmethod
     def fit(
-        cls, layout: Layout, modes: Indices, rows: TrainingRows, one_hot: bool, rng: np.random.Generator
+        cls, layout: Layout, modes: Indices, rows: TrainingRows, config: Config, rng: np.random.Generator
     ) -> Condition:
         exact = [j for j in layout.encoding.coded if j not in layout.mixtures]
-        discrete = Part.fit(layout, [j for j in exact if layout.sizes[j] > 2], one_hot, rng)
-        binary = Part.fit(layout, [j for j in exact if layout.sizes[j] == 2], one_hot, rng)
+        discrete = Part.fit([j for j in exact if layout.sizes[j] > 2], modes, config, rng)
+        binary = Part.fit([j for j in exact if layout.sizes[j] == 2], modes, config, rng)
         counts = np.zeros((len(discrete.modes), len(binary.modes)), dtype=np.int64)
         people = np.unique(rows.people, return_inverse=True)[1]
         one_row_each = people.max() + 1 == len(people)

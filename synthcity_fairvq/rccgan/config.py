@@ -14,7 +14,7 @@ from synthcity_fairvq.table.values import TrainingRows
 from synthcity_fairvq.training import Run
 
 SMALL_TABLE = 2000
-"""Training rows below which the generator has two residual blocks, and both networks are narrower."""
+"""Training rows below which the generator has two residual blocks."""
 
 
 @stored("RCCGANConfig")
@@ -28,20 +28,21 @@ class Config:
     nvmm: bool = True
     epsilon: float = 0.005
     condition: Literal["cantor", "one-hot"] = "cantor"
+    rarest_condition: float = 0.05
     # Networks
     layers: Literal["dense", "convolutional"] = "dense"
-    width: int | None = None
+    width: int = 64
     n_blocks: Literal[2, 3, None] = None
     skips: bool = True
     non_local: bool = True
     temperature: float | None = None
     n_discriminators: int = 1
-    discriminator_width: int | None = None
+    discriminator_width: int = 192
     # Training
     steps: int | None = None
     batch_size: int = 256
-    optimizer: Literal["soap", "adam"] = "adam"
-    lr: float = 1e-3
+    optimizer: Literal["soap", "adam"] = "soap"
+    lr: float = 3e-3
     discriminator_lr_ratio: float = 2.0
     lr_decay: bool = True
     relativistic: bool = True
@@ -61,23 +62,20 @@ class Config:
                 continue
             elif int in (hint, *get_args(hint)):
                 valid, rule = isinstance(value, int) and value > 0, "a whole number above 0"
-            elif name in ("gradient_penalty", "regularizer"):
+            elif name in ("gradient_penalty", "rarest_condition", "regularizer"):
                 valid, rule = isinstance(value, int | float) and value >= 0, "a number, 0 or more"
             else:
                 valid, rule = isinstance(value, int | float) and value > 0, "a number above 0"
             if not valid:
                 raise ValueError(f"{name} must be {rule}, not {value!r}.")
-        if self.width is not None and self.width % (4 * POSITIONS):
+        if self.width % (4 * POSITIONS):
             raise ValueError(f"width must be a multiple of {4 * POSITIONS}, not {self.width}.")
 
     def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> FittedGAN:
         """Train on `rows`. Protected columns are modelled like any other, so `grouping` is not needed."""
-        small = len(rows.values) < SMALL_TABLE
         sized = replace(
             self,
-            width=self.width or (64 if small else 128),
-            n_blocks=self.n_blocks or (2 if small else 3),
-            discriminator_width=self.discriminator_width or (128 if small else 256),
+            n_blocks=self.n_blocks or (2 if len(rows.values) < SMALL_TABLE else 3),
             batch_size=run.batch_size or self.batch_size,
             lr=run.lr or self.lr,
         )
@@ -88,6 +86,7 @@ PRESETS = {
     "default": Config(),
     "paper": Config(
         scale="values",
+        rarest_condition=0.0,
         layers="convolutional",
         width=1024,
         n_blocks=3,

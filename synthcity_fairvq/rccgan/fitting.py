@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,6 +21,18 @@ from synthcity_fairvq.training import Run, weights_of
 if TYPE_CHECKING:
     from synthcity_fairvq.rccgan.config import Config
 
+MOST_STEPS = 3500
+MOST_EPOCHS = 200
+WORK = 10**9
+"""The most steps times the multiplications for a row, in the layers that grow with the table's width."""
+FEWEST_WIDE_STEPS = 300
+
+
+def _steps(config: Config, layout: Layout, n_rows: int) -> int:
+    """Few enough that a small table is not learnt by heart, and that a wide one takes minutes."""
+    cost = sum(layout.sizes) * (len(layout.sizes) + config.discriminator_width + config.width)
+    return max(1, min(MOST_STEPS, MOST_EPOCHS * n_rows // config.batch_size, max(WORK // cost, FEWEST_WIDE_STEPS)))
+
 
 def _calibrated(game: Game, layout: Layout, real: Indices, run: Run) -> Layout:
     """Move the kept generator's biases to give the `real` codes' shares, and return the layout for its numbers."""
@@ -35,11 +49,12 @@ def _calibrated(game: Game, layout: Layout, real: Indices, run: Run) -> Layout:
 
 
 def fit(config: Config, rows: TrainingRows, run: Run) -> FittedGAN:
-    layout = Layout.fit(rows, config, run.rng)
+    now = time.monotonic()
+    layout = Layout.fit(rows, config, run.rng, math.inf if run.deadline is None else now + (run.deadline - now) / 4)
     modes, carried = layout.encode(rows.values, run.rng)
-    condition = Condition.fit(layout, modes, rows, config.condition == "one-hot", run.rng)
+    condition = Condition.fit(layout, modes, rows, config, run.rng)
     game = Game(config, layout, condition, (modes, carried), rows.held_out, run)
-    steps = run.cap(config.steps or min(3000, len(modes)), len(modes), config.batch_size)
+    steps = run.cap(config.steps or _steps(config, layout, len(modes)), len(modes), config.batch_size)
     run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check)
     if config.calibrate:
         layout = _calibrated(game, layout, layout.codes_and_scores(modes, carried)[0], run)

@@ -52,7 +52,6 @@ class Game:
         held_out: Mask,
         run: Run,
     ) -> None:
-        assert config.discriminator_width is not None
         self.config, self.rng, self.n_steps = config, torch_generator(run.rng, run.device), 0
         self.trace: list[float] = []
         self.modes, self.carried = (torch.as_tensor(array, device=run.device) for array in encoded)

@@ -44,7 +44,6 @@ class Generator(nn.Module):
 
     def __init__(self, config: Config, layout: Layout, condition: Condition) -> None:
         super().__init__()
-        assert config.width is not None
         assert config.n_blocks is not None
         width, self.temperature, self.segments = config.width, config.temperature, Segments(layout.sizes)
         blocks: list[nn.Module] = [
@@ -57,16 +56,16 @@ class Generator(nn.Module):
             "centres": layout.centres.astype(np.float32),
             "spreads": layout.spreads.astype(np.float32),
             "ends": layout.starts + layout.sizes - 1,
-            "counts": condition.counts.ravel(),
+            "counts": condition.counts.ravel().astype(np.float32),
             "named": condition.named,
             "discrete_vectors": condition.discrete.vectors,
             "binary_vectors": condition.binary.vectors,
         }.items():
             self.register_buffer(name, torch.tensor(table), persistent=False)
 
-    def pairs(self, n_rows: int, rng: torch.Generator, weights: Tensor | None = None) -> Tensor:
-        """Conditions drawn by their joint counts, or by other `weights`."""
-        return torch.multinomial((self.counts if weights is None else weights).float(), n_rows, True, generator=rng)
+    def pairs(self, n_rows: int, rng: torch.Generator) -> Tensor:
+        """Conditions drawn by their joint counts."""
+        return torch.multinomial(self.counts, n_rows, True, generator=rng)
 
     def vectors(self, pairs: Tensor, rng: torch.Generator) -> Tensor:
         """(rows, length): Eq. 18."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,6 +17,9 @@ from synthcity_fairvq.transformers.nvmm import FITTED_QUANTILES, Mixture
 
 if TYPE_CHECKING:
     from synthcity_fairvq.rccgan.config import Config
+
+MOST_GAUSSIANS = 600
+"""Shared among the columns, so that a very wide table stays quick to fit. Each column gets at least one."""
 
 
 def _on_own_scale(smooth: Smooth) -> Smooth:
@@ -62,9 +66,12 @@ class Layout:
     spreads: np.ndarray
 
     @classmethod
-    def fit(cls, rows: TrainingRows, config: Config, rng: np.random.Generator) -> Layout:
+    def fit(cls, rows: TrainingRows, config: Config, rng: np.random.Generator, deadline: float) -> Layout:
+        """Columns reached after `deadline`, a `time.monotonic()`, get one Gaussian mode, which takes no fitting."""
         coders, mixtures, centres, spreads = [], {}, [], []
-        for j, coder in enumerate(Encoding.fit(rows, rng).coders):
+        encoding = Encoding.fit(rows, rng)
+        max_modes = min(config.max_modes, MOST_GAUSSIANS // max(len(encoding.scored), 1))
+        for j, coder in enumerate(encoding.coders):
             centre, spread = np.zeros((2, coder.size))
             if config.scale == "scores" and not rows.columns[j].is_category:
                 centre[: len(coder.atoms)] = _atom_places(coder)
@@ -72,7 +79,8 @@ class Layout:
                 smooth = _on_own_scale(coder.smooth) if config.scale == "values" else coder.smooth
                 # Fitted to the binned quantiles, a mode can tell no more about a person than they do.
                 n_points = min(len(rows.values), FITTED_QUANTILES)
-                mixture = Mixture.fit(_scores(smooth, (np.arange(n_points) + 0.5) / n_points), config.max_modes, rng)
+                points = _scores(smooth, (np.arange(n_points) + 0.5) / n_points)
+                mixture = Mixture.fit(points, max_modes if time.monotonic() < deadline else 1, rng)
                 mixtures[j] = mixture = mixture.translated(config.epsilon, rng) if config.nvmm else mixture
                 centre = np.r_[centre[:-1], mixture.translated_means]
                 spread = np.r_[spread[:-1], mixture.translated_stds]

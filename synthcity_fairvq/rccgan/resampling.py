@@ -17,13 +17,12 @@ from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.table.values import Known
 
 POOL = 2048
-FEWEST_POOLS, MOST_POOLS = 2, 16
+FEWEST_POOLS, MOST_POOLS = 4, 16
 VARIED = 0.8
 """More pools are drawn until this share of the rows have a candidate to themselves."""
 
 NEARNESS = 0.08
 """How far a candidate's number may be from a lone fixed one, in standard deviations of its mode."""
-BOOST = 1.0
 
 
 @dataclass(frozen=True)
@@ -62,29 +61,15 @@ class Evidence:
         return ours[:, used] @ theirs[:, used].T
 
 
-def _favour(generator: Generator, evidence: Evidence) -> Tensor:
-    """(pairs,): how many times oftener than usual to draw each condition, so that the fixed labels are named."""
-    named = generator.named + 1
-    usual = torch.zeros(generator.segments.width + 1, dtype=torch.long, device=named.device)
-    usual.index_add_(0, named.flatten(), generator.counts.repeat_interleave(2))
-    demand = torch.nn.functional.pad(evidence.modes.mean(0), (1, 0))
-    return 1 + (demand * generator.counts.sum() / usual.clamp(min=1))[named].sum(1)
-
-
 def resample(generator: Generator, evidence: Evidence, rng: torch.Generator) -> Cells:
     """A candidate for each row of `evidence`, by importance resampling over a stream of pools."""
-    n_rows, favour = len(evidence.modes), _favour(generator, evidence)
+    n_rows = len(evidence.modes)
     total = torch.full((n_rows, 1), -torch.inf, device=rng.device)
     taken = torch.zeros((n_rows, 1), dtype=torch.long, device=rng.device)
     chosen = Cells(evidence.modes, evidence.smooth, evidence.smooth)  # the first pool replaces every row
     for pool in range(MOST_POOLS):
-        pairs = generator.pairs(POOL, rng, generator.counts * favour)
-        cells = generator(pairs, rng)
-        weights = evidence.log_likelihoods(cells) - favour[pairs].log()
-        if BOOST != 1:
-            weights += np.log(BOOST) * torch.nn.functional.pad(evidence.modes, (1, 0))[
-                :, generator.named[pairs] + 1
-            ].sum(2)
+        cells = generator(generator.pairs(POOL, rng), rng)
+        weights = evidence.log_likelihoods(cells)
         top = weights.amax(1, keepdim=True)
         running = weights.sub_(top).clamp_(min=-40).exp_().cumsum(1)
         within, between = torch.rand((2, n_rows, 1), generator=rng, device=rng.device)
