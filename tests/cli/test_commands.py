@@ -155,6 +155,14 @@ def test_an_interruption_leaves_the_old_output(fairvq, model, monkeypatch, name)
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [(name, "old")]
 
 
+def test_a_saved_model_gives_the_same_file_in_a_fresh_process(fairvq, model):
+    line = ["sample", str(model), "-n", "20", "--seed", "1", "-o"]
+    result = subprocess.run([sys.executable, "-m", "synthcity_fairvq", *line, "b.csv"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert fairvq(*line, "a.csv").code == 0
+    assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes()
+
+
 def test_help_imports_nothing_slow():
     command = [sys.executable, "-X", "importtime", "-m", "synthcity_fairvq", "synthesize", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
