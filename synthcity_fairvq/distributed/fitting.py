@@ -89,24 +89,24 @@ def _strata(part: pd.DataFrame, cuts: Cuts) -> pd.Series:
             cells = pd.Series(numbers if edges is None else np.digitize(numbers, edges)).mask(np.isnan(numbers))
             cells = cells.astype(float)
         levels[position] = cells.astype(object).astype(str).mask(cells.isna())
-    return pd.util.hash_pandas_object(levels.assign(table=0), index=False)
+    return pd.util.hash_pandas_object(levels.assign(table=0), index=False).astype(np.int64)
 
 
 def _count(part: pd.DataFrame, cuts: Cuts) -> pd.Series:
     return _strata(part, cuts).value_counts()
 
 
-def _rates(sizes: pd.Series, max_rows: int) -> pd.Series:
-    """The chance of each stratum's rows to be drawn."""
+def _rates(sizes: pd.Series, max_rows: int) -> dict[int, float]:
+    """The chance of each stratum's rows to be drawn. Not a Series, whose index threads cannot safely share."""
     plain = sizes * min(1.0, max_rows / sizes.sum())
     for floor in range(GROUP_ROWS, -1, -10):
         wanted = plain.clip(lower=sizes.clip(upper=floor))
         if (wanted - plain).sum() <= MOST_EXTRA * max_rows:
             break
-    return wanted / sizes
+    return (wanted / sizes).to_dict()
 
 
-def _draw(part: pd.DataFrame, cuts: Cuts, rates: pd.Series, seed: np.random.SeedSequence) -> pd.DataFrame:
+def _draw(part: pd.DataFrame, cuts: Cuts, rates: dict[int, float], seed: np.random.SeedSequence) -> pd.DataFrame:
     return part[np.random.default_rng(seed).random(len(part)) < _strata(part, cuts).map(rates).to_numpy()]
 
 
