@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from synthcity_fairvq.fairness.boosting import SQUARED
+from synthcity_fairvq.fairness.draws import even_draws
 from synthcity_fairvq.fairness.repair import RANKS, QuantileMap, Scored, group_quantiles
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.quantiles import Quantiles
@@ -70,22 +71,21 @@ class Amounts:
         outcome = replace(
             self, bands=bands, residuals=group_quantiles(errors, np.searchsorted(bands, scores[:, 0]), n_bands)
         )
-        return replace(
-            outcome, redrawn=_to_normal(outcome._draw(generated, rng), np.zeros(len(generated), dtype=int), 1)
-        )
+        everyone = np.zeros(len(generated), dtype=int)
+        return replace(outcome, redrawn=_to_normal(outcome._draw(generated, everyone, rng), everyone, 1))
 
-    def _draw(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _draw(self, scores: np.ndarray, group: Indices, rng: np.random.Generator) -> np.ndarray:
         assert self.bands is not None
         assert self.residuals is not None
-        noise = rng.standard_normal(len(scores))
+        noise = ndtri(even_draws(rng, group, scores[:, 0]))
         normal = np.broadcast_to(ndtri(RANKS), self.residuals.shape)
         return scores[:, 0] + QuantileMap(normal, self.residuals - normal)(
             noise, np.searchsorted(self.bands, scores[:, 0])
         )
 
-    def redraw(self, cells: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def redraw(self, cells: np.ndarray, scores: np.ndarray, group: Indices, rng: np.random.Generator) -> np.ndarray:
         assert self.redrawn is not None
-        return self._cells(self.redrawn(self._draw(scores, rng), np.zeros(len(cells), dtype=int)))
+        return self._cells(self.redrawn(self._draw(scores, group, rng), np.zeros_like(group)))
 
     def expected(self, targets: np.ndarray, scores: np.ndarray, moved: np.ndarray) -> np.ndarray:
         return targets + moved - scores

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from synthcity_fairvq.fairness.boosting import LOGISTIC
+from synthcity_fairvq.fairness.draws import even_draws
 from synthcity_fairvq.fairness.repair import Scored
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.values import Column, Indices
@@ -128,8 +129,8 @@ class Classes:
             outcome = replace(outcome, bias=outcome.bias - self.excess(outcome.predictions(generated).mean(axis=0)))
         return outcome
 
-    def redraw(self, cells: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        which, rarer = rng.random((2, len(cells)))
+    def redraw(self, cells: np.ndarray, scores: np.ndarray, group: Indices, rng: np.random.Generator) -> np.ndarray:
+        which, rarer = even_draws(rng, group, scores[:, 0]), rng.random(len(cells))
         return self._become(cells, _pick(_chances(scores + self.bias), which), rarer)
 
     def expected(self, targets: np.ndarray, scores: np.ndarray, moved: np.ndarray) -> np.ndarray:
@@ -142,10 +143,11 @@ class Classes:
     def move(
         self, cells: np.ndarray, rows: Scored, moved: np.ndarray, strength: float, rng: np.random.Generator
     ) -> np.ndarray:
-        whether, whither, rarer = rng.random((3, len(cells)))
+        whither, rarer = rng.random((2, len(cells)))
         leaves, goes = _coupling(rows.scores + self.bias, moved + self.bias)
         classes = self._classes(cells)
-        changed = whether < strength * leaves[np.arange(len(cells)), classes]
+        chance = leaves[np.arange(len(cells)), classes]
+        changed = even_draws(rng, rows.group, classes, chance) < strength * chance
         return self._become(cells, np.where(changed, _pick(goes, whither), classes), rarer)
 
 

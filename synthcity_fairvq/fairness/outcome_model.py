@@ -74,7 +74,8 @@ def _redrawing_wins(
     fold, held_out = evidence.folds[0], evidence.real.held_out
     unseen = fold[held_out[fold]] if held_out[fold].any() else fold
     own, cells = evidence.generated[:, evidence.index], evidence.real.values[unseen, evidence.index]
-    redrawn = outcome.redraw(own, Scorer(scorer.features, scorer.boosters[:1])(evidence.generated), rng)
+    scores = Scorer(scorer.features, scorer.boosters[:1])(evidence.generated)
+    redrawn = outcome.redraw(own, scores, np.zeros(len(own), dtype=int), rng)
     before, after = (outcome.loss(probe(outcome.targets(taught))[unseen], cells) for taught in (own, redrawn))
     # Half a standard error, so that luck alone seldom overrules the generator.
     return bool((before - after).mean() > 0.5 * (before - after).std() / len(unseen) ** 0.5)

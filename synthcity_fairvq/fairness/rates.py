@@ -44,7 +44,7 @@ class Rates:
     def trust(self, scores: np.ndarray) -> np.ndarray:
         """(groups,) from 0 to 1: how far an offset found for (rows,) scores reflects the group, and not chance."""
         events = self._events(self._pooled(self._rates(self._margins(scores)))).max(axis=0)
-        return events / (events + 15)
+        return events / (events + 8)
 
     def _margins(self, scores: np.ndarray) -> np.ndarray:
         """Distance from the cut-off: even odds, unless that selects nearly all or none and so compares nothing."""

@@ -94,7 +94,7 @@ class OutcomeStep:
         kind, parity = model.outcome, plans["demographic_parity"].repair
         if isinstance(kind, Amounts) and parity:
             drawn = evidence.generated[:, outcome]
-            drawn = kind.redraw(drawn, model.generated_scores, rng) if model.redraws else drawn
+            drawn = kind.redraw(drawn, model.generated_scores, tuner.generated.group, rng) if model.redraws else drawn
             kind = kind.levelling(drawn, tuner.generated, parity(tuner.generated), len(groups.names), rng)
         cautions = giveaway_notes(evidence, model.truth)
         return cls(groups, outcome, plans, kind, model.scorer, model.redraws, proxy, cautions)
@@ -116,7 +116,7 @@ class OutcomeStep:
             raise ValueError(f"fairness={fairness!r} does not apply here: {self.plans[fairness].refusal}")
 
     def apply(self, values: Values, fairness: Notion, strength: float, rng: np.random.Generator) -> np.ndarray:
-        """The outcome cells for `values`. No row's outcome depends on the other rows, and blanks stay blank."""
+        """The outcome cells for `values`. No row's chances depend on the other rows, and blanks stay blank."""
         self.check(fairness)
         if not 0 <= strength <= 1:
             raise ValueError(f"strength must be from 0 to 1; got {strength!r}.")
@@ -128,12 +128,12 @@ class OutcomeStep:
         if self.outcome is None or self.scorer is None or not present.any() or not (repair or self.redraws):
             return result
         values, cells = values[present], result[present]
-        scores = self.scorer(values)
+        scores, group = self.scorer(values), self.groups.of(values)
         if self.redraws:
-            cells = self.outcome.redraw(cells, scores, rng)
+            cells = self.outcome.redraw(cells, scores, group, rng)
         if repair:
             proxy = self.proxy(values) if self.proxy and repair.proxy_weight else np.zeros_like(scores)
-            scored = Scored(self.groups.of(values), scores, proxy)
+            scored = Scored(group, scores, proxy)
             cells = self.outcome.move(cells, scored, repair(scored), strength, rng)
         result[present] = cells
         return result

@@ -16,8 +16,8 @@ from synthcity_fairvq.fairness.rates import Rates, group_sizes
 from synthcity_fairvq.fairness.repair import FEWEST_ROWS, Repair, Scored, group_sums
 from synthcity_fairvq.table.values import Indices, Mask
 
-ROUNDS = 3
-MOST_CORRECTION = 1.0  # log-odds; a probe that asks for more cannot see the group, and would ask for ever
+ROUNDS = 4
+MOST_CORRECTION = 1.5  # log-odds; a probe that asks for more cannot see the group, and would ask for ever
 PROXY_SHARES = (0.0, 0.2, 0.4, 0.7, 1.0)
 MOST_PROXY_COST = 0.03  # of AUC
 AIM = 0.88  # for a blind model's ratio: the four-fifths rule, with room for a model that differs from the probe
@@ -148,8 +148,11 @@ class Tuner:
             # A continuous outcome is levelled once more as it is released, which would undo any offset.
             if ratio >= 0.98 or not isinstance(self.outcome, Classes):
                 break
+            previous = correction
             correction = self._corrected(correction, rates, scores).clip(-MOST_CORRECTION, MOST_CORRECTION)
             repair = self._balanced(first.shifted(correction), each_group=False)
+            if np.abs(correction - previous).max() < 0.05:
+                break
         return repair, ratio
 
     def parity(self, rates: Rates) -> tuple[Repair, float | None, float | None]:

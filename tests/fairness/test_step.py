@@ -41,6 +41,12 @@ def test_a_row_does_not_depend_on_its_batch(world, either, release):
     assert np.mean(one_by_one) == pytest.approx(among_all, abs=0.08)
 
 
+def test_a_small_sample_gets_its_rate_with_little_noise(world, redrawing, release):
+    values = world.draw(400, 2)
+    rates = [release(redrawing, values, "none", seed=seed)[:, -1].mean() for seed in range(20)]
+    assert 0 < np.std(rates) < 0.01  # independent draws give 0.02
+
+
 def test_blanks_stay_blank_and_the_input_is_untouched(world, either, release):
     values = world.draw(200, 2)
     values[::2, -1] = values[::3, :3] = np.nan
