@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -20,7 +20,11 @@ from synthcity_fairvq.notices import notify
 from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
 from synthcity_fairvq.sdv.withholding import WithholdingSynthesizer
 from synthcity_fairvq.synthesizer import Synthesizer, _names
+from synthcity_fairvq.table import Role
 from synthcity_fairvq.table.checks import check_names
+
+# Stands for a blank in a condition while SDV groups the conditions, which would drop it.
+BLANK = object()
 
 
 @dataclass
@@ -28,13 +32,10 @@ class Sampler:
     """What SDV asks of a fitted model: a stream of rows that it can start again, and CTGAN's table of losses."""
 
     synthesizer: Synthesizer
-    seeds: np.random.Generator = field(default_factory=np.random.default_rng)
 
     def set_random_state(self, seed: int) -> None:
-        self.seeds = np.random.default_rng([seed, self.synthesizer.settings.random_state or 0])
-
-    def sample(self, n: int, given: Mapping[str, Any] | pd.DataFrame | None) -> pd.DataFrame:
-        return self.synthesizer.sample(n, given=given, random_state=int(self.seeds.integers(2**63)))
+        model = self.synthesizer
+        model._seeds, model._next_row = np.random.default_rng([seed, model.settings.random_state or 0]), 0
 
     @property
     def loss_values(self) -> pd.DataFrame:
@@ -87,7 +88,8 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
         """Change `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""
         sampling = self.model._allowed(self.model.sampling.but(**options))
         if self._fitted:
-            self.model.sample(0, **options)  # a mistake raised while SDV samples would lose its message
+            # A mistake that was raised while SDV samples would lose its message.
+            self.model.sample(0, random_state=0, **options)
         self.model.sampling = sampling
         self._options |= options
 
@@ -118,15 +120,23 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
                     f"sdtype is {sdtype!r}), or for a transformer or a constraint. Change its sdtype, or drop those."
                 )
         # What a transformer makes may look like a key, but never is one.
-        made = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
+        made: dict[Hashable, Role] = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
         roles = made | self._roles(processed[untouched], self.metadata)
-        self.model.fit(processed, **self._fit_options | {"roles": roles})
+        self.model.fit(
+            processed, roles=roles, **{key: value for key, value in self._fit_options.items() if key != "roles"}
+        )
         self._model = Sampler(self.model)
 
     def _sample(self, num_rows: int, conditions: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
         if not self._random_state_set:
             self._set_random_state(FIXED_RNG_SEED)
-        return self._model.sample(num_rows, conditions)
+        if isinstance(conditions, Mapping):
+            conditions = {name: None if value is BLANK else value for name, value in conditions.items()}
+        return self.model.sample(num_rows, given=conditions)
+
+    def _transform_conditions(self, conditions: pd.DataFrame) -> pd.DataFrame:
+        transformed = super()._transform_conditions(conditions)
+        return transformed.astype(object).mask(transformed.isna(), BLANK)
 
     def _validate_conditions_unseen_columns(self, conditions: pd.DataFrame) -> None:
         """Unknown labels fail here too: once SDV is sampling, it hides an error's message behind its own."""
@@ -143,12 +153,13 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
         progress_bar: Any = None,
         output_file_path: str | None = None,
     ) -> pd.DataFrame:
-        """Draw for all the conditions at once. SDV would make a call for each distinct one, and drop the blank ones."""
+        """Draw for all the conditions at once where that is possible: SDV makes a call for each distinct one."""
         programmed = any(isinstance(each, ProgrammableConstraintHarness) for each in self._chained_constraints)
         if programmed or not conditions.columns.isin(self._untouched).all():
             arguments = (conditions, max_tries_per_batch, batch_size, progress_bar, output_file_path)
             return super()._sample_with_conditions(*arguments)
-        waiting, found = conditions.reset_index(drop=True), []
+        waiting = conditions.reset_index(drop=True)
+        found: list[pd.DataFrame] = []
         while len(waiting) and len(found) < max_tries_per_batch:
             drawn = self._data_processor.reverse_transform(self._sample(len(waiting), waiting))
             valid = self.reverse_transform_constraints(drawn)

@@ -49,11 +49,11 @@ class WithholdingSynthesizer(BaseSingleTableSynthesizer):
         BaseSingleTableSynthesizer.validate(trial, data)
 
     def _auto_assign_transformers(self, data: Tables) -> None:
-        super()._auto_assign_transformers({name: self._withheld(table) for name, table in data.items()})
+        super()._auto_assign_transformers({name: self._prepared(table) for name, table in data.items()})
         self._forget_formats()
 
     def _preprocess_helper(self, table: pd.DataFrame) -> pd.DataFrame:
-        return super()._preprocess_helper(self._withheld(table))
+        return super()._preprocess_helper(self._prepared(table))
 
     def _preprocess(self, table: pd.DataFrame) -> pd.DataFrame:
         processed = super()._preprocess(table)
@@ -85,52 +85,49 @@ class WithholdingSynthesizer(BaseSingleTableSynthesizer):
             if isinstance(dtype, pd.CategoricalDtype) and (transformer is None or transformer.is_generator()):
                 processor._dtypes[name] = "category"
 
-    def _withheld(self, real: pd.DataFrame) -> pd.DataFrame:
-        """`real`, with values withheld from the columns that SDV will change. This fits the constraints."""
-        chained, metadata = self._chained_constraints, self._original_metadata
-        constraints = [*chained, *self._reject_sampling_constraints]
-        changed = [name for name in real if name not in self._get_table_metadata().columns]
-        changed += [
-            name for name, each in self._transformers.items() if each and not each.is_generator() and name in real
-        ]
-        if not (constraints or changed):
+    def _prepared(self, real: pd.DataFrame) -> pd.DataFrame:
+        """`real`, with values withheld from the columns that SDV will change. This also fits the constraints."""
+        constraints = [*self._chained_constraints, *self._reject_sampling_constraints]
+        generated = [name for name, each in self._transformers.items() if each and each.is_generator()]
+        changed = real.columns.difference([*self._untouched, *generated])
+        if not constraints and changed.empty:
             return real
+        real, min_count = real.reset_index(drop=True), self.model.settings.min_count
+        withheld, people, counts = self._withhold(real, changed)
+        usable = np.ones((len(real), len(constraints)), dtype=bool)
+        for at, constraint in enumerate(constraints):
+            usable[:, at] = may_learn_from(constraint, real, withheld, self._original_metadata, people, min_count)
+        if not usable.all(axis=1).any():
+            raise ValueError(
+                f"Once values that fewer than {min_count} people hold are withheld, no row meets the constraints."
+            )
+        self._validate_transform_constraints(withheld[usable.all(axis=1)], enforce_constraint_fitting=True)
+        # Only the constraints that transform the table refuse rows that break them.
+        kept = usable[:, : len(self._chained_constraints)].all(axis=1)
+        if counts[changed].any() or not kept.all():
+            notify(
+                f"Withheld from SDV's constraints and transformers under min_count={min_count}: "
+                f"rare or extreme cells {counts[changed].sum():,}, whole rows {(~kept).sum():,}."
+            )
+        return real.assign(**withheld[changed])[kept].reset_index(drop=True)
 
-        real, entity, settings = real.reset_index(drop=True), self._fit_options.get("entity"), self.model.settings
-        sdtypes = {name: column["sdtype"] for name, column in metadata.tables[self._table_name].columns.items()}
-        learnt = real[[name for name in real if sdtypes[name] in MODELABLE_SDTYPES or name in (*changed, entity)]]
+    def _withhold(self, real: pd.DataFrame, changed: pd.Index) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
+        """The table as the table layer leaves it, each row's person, and how many cells of each column it replaced."""
+        metadata, entity, settings = self._original_metadata, self._fit_options.get("entity"), self.model.settings
+        described = metadata.tables[self._table_name].columns
+        learnt = [name for name in real if described[name]["sdtype"] in MODELABLE_SDTYPES or name in (*changed, entity)]
         rng = np.random.default_rng(settings.random_state)
         table, rows = Table.fit(
-            learnt,
-            roles=self._roles(learnt, metadata),
+            real[learnt],
+            roles=self._roles(real[learnt], metadata),
             entity=entity,
             min_count=settings.min_count,
             rules=settings.rules,
             rng=rng,
             quiet=True,
         )
-        # A Categorical's type lists its values, and constraints keep the types of all columns.
-        rest = real.drop(columns=learnt.columns)
+        # A Categorical's type lists its values, and constraints keep the types even of keys and PII.
+        rest = real.drop(columns=learnt)
         rest = rest.astype(dict.fromkeys(rest.select_dtypes("category"), object))
         withheld = table.decode(rows.values, rng).join(rest)[real.columns]
-
-        people = pd.Series(rows.people)
-        fit = pd.DataFrame(
-            dict(
-                enumerate(may_learn_from(c, real, withheld, metadata, people, settings.min_count) for c in constraints)
-            ),
-            index=real.index,
-        )
-        if not fit.all(axis=1).any():
-            raise ValueError(
-                f"With values that fewer than {settings.min_count} people hold withheld, no row meets the constraints."
-            )
-        self._validate_transform_constraints(withheld[fit.all(axis=1)], enforce_constraint_fitting=True)
-        kept = fit.iloc[:, : len(chained)].all(axis=1)
-        cells = table.roles.set_index("column").loc[changed, "withheld_cells"].sum()
-        if cells or not kept.all():
-            notify(
-                f"Withheld from SDV's constraints and transformers under min_count={settings.min_count}: "
-                f"{cells:,} rare or extreme cells, and {(~kept).sum():,} whole rows."
-            )
-        return real.assign(**{name: withheld[name] for name in changed})[kept].reset_index(drop=True)
+        return withheld, pd.Series(rows.people), table.roles.set_index("column")["withheld_cells"]

@@ -35,7 +35,8 @@ def with_cond(frame: pd.DataFrame, cond: Any) -> tuple[pd.DataFrame, list[str]]:
         if cond not in frame:
             raise ValueError(f"cond names {cond!r}, which is not a column. The columns are {list(frame.columns)}.")
         return frame, [cond]
-    cond, names = _as_frame(cond), []
+    cond = _as_frame(cond)
+    names: list[str] = []
     if len(cond) != len(frame):
         raise ValueError(f"cond must have a row for each of the table's {len(frame)} rows, but has {len(cond)}.")
     for position, (label, cells) in enumerate(cond.items()):

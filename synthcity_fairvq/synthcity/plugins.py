@@ -78,16 +78,6 @@ class SynthesizerPlugin(Plugin):
             CategoricalDistribution(name="batch_size", choices=[128, 256, 512, 1024]),
         ]
 
-    @classmethod
-    def sample_hyperparameters_optuna(cls, trial: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        # The base class passes `step` by position, which current Optuna refuses.
-        return {
-            each.name: trial.suggest_int(each.name, each.low, each.high, step=each.step)
-            if isinstance(each, IntegerDistribution)
-            else trial.suggest_categorical(each.name, each.choices)
-            for each in cls.hyperparameter_space(*args, **kwargs)
-        }
-
     @property
     def model(self) -> Synthesizer:
         """The plain-pandas model, for its `table`, `history`, `complete` and pickle-free `save`."""
@@ -110,7 +100,7 @@ class SynthesizerPlugin(Plugin):
         loader, synthesizer = _as_loader(X), copy.deepcopy(self._unfitted)
         frame, cond_columns = with_cond(loader.dataframe(), cond)
         synthesizer.fit(frame, **assign_roles(synthesizer, loader, self._fit_options))
-        domains = {name: each for name, each in synthesizer.table.domains().items() if name in loader.dataframe()}
+        domains = {str(name): each for name, each in synthesizer.table.domains().items() if name in loader.dataframe()}
         self.data_info = info_of(loader, domains)
         self._schema = self._training_schema = schema_of(domains)
         self._cond_columns = cond_columns or [loader.target_column] * self.is_classification

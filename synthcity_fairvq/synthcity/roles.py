@@ -11,7 +11,7 @@ from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.notices import notify
 from synthcity_fairvq.pipeline import Roles
-from synthcity_fairvq.synthesizer import Synthesizer
+from synthcity_fairvq.synthesizer import Synthesizer, _names
 from synthcity_fairvq.table import Table
 from synthcity_fairvq.table.checks import check_names, check_size
 
@@ -46,17 +46,19 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     check_names([target], loader.columns, "target_column")
     check_survival(loader.type(), fairness)
     # sensitive_features is Synthcity's privacy list, so by itself it must not switch fairness on.
-    protected = options.get("protected", loader.get_fairness_column() or (loader.sensitive_features if asked else None))
+    of_loader = loader.get_fairness_column() or (loader.sensitive_features if asked else None)
+    protected = _names(options.get("protected", of_loader))
     chosen = {**options, "protected": protected}
     if asked and not protected:
         raise ValueError("Fairness needs groups: give the loader a fairness_column, or the plugin protected=.")
     if loader.type() == "survival_analysis":
         synthesizer.sampling = synthesizer.sampling.but(fairness="none")
-        return chosen
+        # Whole days that happen to be distinct would pass for a key.
+        return {**chosen, "roles": {loader.time_to_event_column: "number", **(options.get("roles") or {})}}
     if "outcome" in options:
         return chosen
 
-    fair = synthesizer._defaults(Roles((protected,) if protected else (), target, None, ())).is_fair
+    fair = synthesizer._defaults(Roles(protected, target, None, ())).is_fair
     if _gets_surrogates(frame, target, options, synthesizer.settings.min_count):
         if fair:
             raise ValueError(

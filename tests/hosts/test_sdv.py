@@ -8,7 +8,14 @@ import pytest
 pytest.importorskip("sdv", reason="SDV 2 cannot be installed beside Synthcity on Python 3.12")
 
 from rdt.transformers import FloatFormatter, UniformEncoder
-from sdv.cag import FixedCombinations, FixedIncrements, Inequality, OneHotEncoding, SingleTableProgrammableConstraint
+from sdv.cag import (
+    FixedCombinations,
+    FixedIncrements,
+    Inequality,
+    OneHotEncoding,
+    Range,
+    SingleTableProgrammableConstraint,
+)
 from sdv.errors import InvalidDataError
 from sdv.evaluation import evaluate_quality, run_diagnostic
 from sdv.metadata import Metadata
@@ -107,11 +114,12 @@ def test_conditions(synthesizer, tmp_path):
         synthesizer.sample_from_conditions([Condition({"region": "North"}, 1)])
 
 
-@pytest.mark.parametrize("columns", [["skill", "joined", "bonus"], ["sex", "email"]])
+@pytest.mark.parametrize("columns", [["skill", "joined", "bonus"], ["sex", "bonus", "email"]])
 def test_remaining_columns(synthesizer, staff, columns):
     known = staff.loc[100:105, columns]
     rows = synthesizer.sample_remaining_columns(known)["people"]
     pd.testing.assert_frame_equal(rows[columns], known, check_names=False, check_index_type=False)
+    assert rows["staff"].equals(staff.loc[100:105, "staff"])
 
 
 def test_loss_values(synthesizer):
@@ -153,23 +161,25 @@ def test_constraints_hold_in_plain_and_conditional_rows():
     rng, n = np.random.default_rng(0), 300
     low, heads = 5 * rng.integers(0, 40, n), rng.integers(0, 2, n)
     table = pd.DataFrame({"low": low, "high": low + rng.integers(1, 30, n), "heads": heads, "tails": 1 - heads})
-    table["total"] = table["low"] + table["high"]
+    table = table.assign(limit=table["high"] + rng.integers(1, 30, n), total=table["low"] + table["high"])
     constraints = [
         Inequality("low", "high", True),
         FixedIncrements("low", 5),
         OneHotEncoding(["heads", "tails"]),
+        Range("low", "high", "limit"),
         Total(),
     ]
     synthesizer = fitted(RCCGANSynthesizer, table, constraints)
     asked = synthesizer.sample_from_conditions([Condition({"low": 50}, 20), Condition({"heads": 1}, 20)])["people"]
     rows = pd.concat([asked, synthesizer.sample(160)["people"]])
-    assert len(rows.query("low < high and low % 5 == 0 and heads + tails == 1 and total == low + high")) == 200
+    assert len(rows.query("low < high < limit and low % 5 == 0 and heads + tails == 1 and total == low + high")) == 200
     assert asked["low"].head(20).tolist() + asked["heads"].tail(20).tolist() == [50] * 20 + [1] * 20
 
 
 @pytest.mark.parametrize("preparation", ["none", "constraints", "transformers"])
 def test_nothing_saved_holds_a_row_or_a_withheld_value(preparation, planted, leaks, tmp_path):
-    metadata, data = describe(planted), {"people": planted}
+    table = planted.astype({"email": "category"}).assign(person_id=planted["email"])
+    metadata, data = describe(table), {"people": table}
     assert leaks(pickle.dumps(metadata)) == {"label", "pay", "day"}
     synthesizer = RCCGANSynthesizer(metadata, epochs=2)
     if preparation == "constraints":

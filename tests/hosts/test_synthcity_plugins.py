@@ -17,7 +17,9 @@ from synthcity.plugins.core.dataloader import GenericDataLoader, SurvivalAnalysi
 from synthcity.plugins.generic.plugin_ctgan import CTGANPlugin
 from synthcity.plugins.generic.plugin_ddpm import TabDDPMPlugin
 from synthcity.utils import serialization
+from synthcity.utils.optuna_sample import suggest_all
 
+from synthcity_fairvq import load
 from synthcity_fairvq.synthcity import FairDiffuseVQVAEPlugin, RCCGANPlugin
 
 PLUGINS = [FairDiffuseVQVAEPlugin, RCCGANPlugin]
@@ -106,7 +108,9 @@ def test_a_misspelt_or_doubled_argument_is_an_error():
 def test_sampled_hyperparameters_make_a_plugin(cls):
     assert cls.hyperparameter_space()[0].name == "n_iter"
     drawn = [cls.sample_hyperparameters() for _ in range(10)]
-    for arguments in [*drawn, cls.sample_hyperparameters_optuna(optuna.create_study().ask())]:
+    study = optuna.create_study()
+    drawn += [cls.sample_hyperparameters_optuna(study.ask()), suggest_all(study.ask(), cls.hyperparameter_space())]
+    for arguments in drawn:
         assert cls(**arguments).model.settings.epochs == arguments["n_iter"]
 
 
@@ -143,9 +147,14 @@ def test_a_model_trained_on_the_rows_classifies_real_flowers(flowers, iris):
     ids=["floats", "column", "list", "series", "frame"],
 )
 def test_cond_in_every_form(flowers, cond):
-    rows = flowers.generate(40, cond=cond)
-    assert rows["target"].tolist() == [0] * 40
-    assert rows["petal length (cm)"].median() < 2.5
+    assert flowers.generate(40, cond=cond)["target"].tolist() == [0] * 40
+
+
+def test_the_other_columns_follow_cond(flowers):
+    """The real petals of the first and last species are 1.5 and 5.6 cm long."""
+    rows = flowers.generate(400, cond=[0, 2] * 200, random_state=0).dataframe()
+    lengths = rows.groupby("target")["petal length (cm)"].mean()
+    assert lengths[2] - lengths[0] > 1.5
 
 
 def test_cond_may_differ_by_row_and_name_any_column(typed_plugin):
@@ -192,7 +201,7 @@ def test_types_come_back_unchanged(typed_plugin, typed):
         ("code", "ge", 20),
         ("code", "in", [10, 70]),
         ("count", "lt", 30),
-        ("count", "dtype", "int"),
+        ("code", "dtype", "int"),
         ("day", ">", pd.Timestamp("2022-06-01")),
         ("day", "le", "2021-06-01"),
         ("moment", "<", pd.Timestamp("2021-06-01", tz="UTC")),
@@ -203,9 +212,8 @@ def test_types_come_back_unchanged(typed_plugin, typed):
 )
 def test_constraints_hold_at_the_exact_count(typed_plugin, rule):
     rows = typed_plugin.generate(60, Constraints(rules=[rule]))
-    assert rows[rule[0]].count() == 60 or rule[1] == "dtype"
-    assert len(rows) == 60
-    assert rule[1] == "dtype" or rows.satisfies(Constraints(rules=[rule]))
+    assert len(rows) == rows[rule[0]].count() == 60
+    assert rows.satisfies(Constraints(rules=[rule]))
 
 
 @pytest.mark.parametrize(
@@ -221,11 +229,13 @@ def test_a_rule_that_cannot_be_met_names_its_cause(typed_plugin, rule, message):
         typed_plugin.generate(5, Constraints(rules=[rule]))
 
 
-def test_both_of_synthcitys_saved_forms_give_the_same_rows(flowers):
+def test_every_saved_form_gives_the_same_rows(flowers):
     expected = flowers.generate(10, random_state=3).dataframe()
     for loaded in (Plugin.load(flowers.save()), serialization.load(serialization.save(flowers))):
         assert vars(loaded).keys() == vars(flowers).keys()
         assert loaded.generate(10, random_state=3).dataframe().equals(expected)
+    flowers.model.save("flowers.fairvq")
+    assert load("flowers.fairvq").sample(10, random_state=3).equals(expected)
     unfitted = Plugin.load(type(flowers)(n_iter=7).save())
     assert unfitted.model.settings.epochs == 7
 
