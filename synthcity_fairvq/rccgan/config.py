@@ -44,7 +44,7 @@ class Config:
     optimizer: Literal["soap", "adam"] = "soap"
     lr: float = 3e-3
     discriminator_lr_ratio: float = 2.0
-    lr_decay: bool = True
+    lr_schedule: bool = True
     relativistic: bool = True
     gradient_penalty: float = 0.1
     regularizer: float = 0.01
@@ -97,7 +97,7 @@ PRESETS = {
         optimizer="adam",
         lr=1.2e-4,
         discriminator_lr_ratio=1.0,
-        lr_decay=False,
+        lr_schedule=False,
         relativistic=False,
         gradient_penalty=0.0,
         averaging=False,

@@ -11,27 +11,37 @@ import numpy as np
 import torch
 
 from synthcity_fairvq.calibration import calibrate
+from synthcity_fairvq.notices import notify
 from synthcity_fairvq.rccgan.condition import Condition
 from synthcity_fairvq.rccgan.game import Game
 from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.rccgan.model import FittedGAN
 from synthcity_fairvq.table.values import Indices, TrainingRows
-from synthcity_fairvq.training import Run, weights_of
+from synthcity_fairvq.training import Run, Stage, weights_of
 
 if TYPE_CHECKING:
     from synthcity_fairvq.rccgan.config import Config
 
-MOST_STEPS = 3500
-MOST_EPOCHS = 200
+FEWEST_STEPS, MOST_STEPS = 100, 3500
+ROWS_PER_STEP = 4
 WORK = 10**9
 """The most steps times the multiplications for a row, in the layers that grow with the table's width."""
-FEWEST_WIDE_STEPS = 300
 
 
 def _steps(config: Config, layout: Layout, n_rows: int) -> int:
     """Few enough that a small table is not learnt by heart, and that a wide one takes minutes."""
     cost = sum(layout.sizes) * (len(layout.sizes) + config.discriminator_width + config.width)
-    return max(1, min(MOST_STEPS, MOST_EPOCHS * n_rows // config.batch_size, max(WORK // cost, FEWEST_WIDE_STEPS)))
+    return max(FEWEST_STEPS, min(MOST_STEPS, n_rows // ROWS_PER_STEP, WORK // cost))
+
+
+def _judge(stage: Stage, collapsed_at: float) -> None:
+    """A GAN can collapse with every loss finite, so the training loop alone would call it finished."""
+    best = min((r for r in stage.records if math.isfinite(r["held_out"])), key=lambda record: record["held_out"])
+    if best["distance"] > collapsed_at:
+        raise RuntimeError("Training the GAN diverged: its rows never resembled the real ones. Try a lower lr.")
+    if stage.stopped != "diverged" and stage.records[-1]["distance"] > collapsed_at:
+        stage.stopped = "diverged"
+        notify(f"Training the GAN diverged, so its state at step {best['step']} was kept.")
 
 
 def _calibrated(game: Game, layout: Layout, real: Indices, run: Run) -> Layout:
@@ -55,7 +65,7 @@ def fit(config: Config, rows: TrainingRows, run: Run) -> FittedGAN:
     condition = Condition.fit(layout, modes, rows, config, run.rng)
     game = Game(config, layout, condition, (modes, carried), rows.held_out, run)
     steps = run.cap(config.steps or _steps(config, layout, len(modes)), len(modes), config.batch_size)
-    run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check)
+    _judge(run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check), game.collapsed_at)
     if config.calibrate:
         layout = _calibrated(game, layout, layout.codes_and_scores(modes, carried)[0], run)
     return FittedGAN(config, layout, condition, weights_of(game.kept))

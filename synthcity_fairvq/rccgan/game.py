@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,11 +23,16 @@ if TYPE_CHECKING:
     from synthcity_fairvq.rccgan.config import Config
 
 PENALTY_EVERY = 4
+WARM_UP = 20
 BETAS = (0.0, 0.85)
+AVERAGED_SHARE = 0.05
+"""The kept generator is a mean over about this last share of the steps so far."""
+
 CHECKED_ROWS = 512
 FEWEST_HELD_OUT = 30
+LATER_IS_BETTER = 0.005
 COLLAPSED = 0.3
-"""An energy distance past which the rows are nothing like the real ones."""
+"""A generator whose energy distance is this much above the untrained one's has collapsed."""
 
 
 def energy_distance(fake: Tensor, real: Tensor) -> float:
@@ -75,14 +79,16 @@ class Game:
         self.generator.logits.bias.detach().copy_(shares.clamp(min=1e-5).log())
         self.kept = copy.deepcopy(self.generator).requires_grad_(False).eval()
         self.checked = self.generator.features(self.modes[checked], self.carried[checked])
+        self.collapsed_at = self._distance() + COLLAPSED
         self.optimizers = [
             Soap(network, BETAS, rotate=config.optimizer == "soap") for network in (self.generator, self.discriminators)
         ]
 
     def step(self, progress: float) -> dict[str, Tensor]:
+        """One update of the discriminators, then one of the generator, on the same rows."""
         config, penalised = self.config, self.n_steps % PENALTY_EVERY == 0
         self.n_steps += 1
-        lr = config.lr * (min(1.0, 2.05 - 2 * progress) if config.lr_decay else 1.0)
+        lr = config.lr * (min(self.n_steps / WARM_UP, 1.0, 2.05 - 2 * progress) if config.lr_schedule else 1.0)
         rows = self.training_rows[next(self.batches)]
         pairs = self._conditions_of(rows)
         vectors = self.generator.vectors(pairs, self.rng)
@@ -109,18 +115,21 @@ class Game:
 
     @torch.no_grad()
     def check(self) -> dict[str, float]:
-        distance = energy_distance(self.kept.features(*self.kept.rows(CHECKED_ROWS, self.rng)), self.checked)
+        distance = self._distance()
         self.trace.append(float(np.mean([stability(matrix) for matrix in matrices(self.generator.trunk)])))
-        # The distance sees collapse but not fine detail, so a later state wins unless it is clearly worse.
-        held_out = distance - 0.005 * len(self.trace) if distance < COLLAPSED else math.inf
         return {
             "stability": self.trace[-1],
-            "unstable": float(is_sudden(self.trace) or held_out == math.inf),
+            "unstable": float(is_sudden(self.trace) or distance > self.collapsed_at),
             "distance": distance,
-            "held_out": held_out,
+            # The distance sees collapse but not fine detail, so a later state wins unless it is clearly worse.
+            "held_out": distance - LATER_IS_BETTER * len(self.trace),
         }
 
+    def _distance(self) -> float:
+        return energy_distance(self.kept.features(*self.kept.rows(CHECKED_ROWS, self.rng)), self.checked)
+
     def _conditions_of(self, rows: Tensor) -> Tensor:
+        """Each real row's labels in a random discrete and a random binary column, as the generator's `pairs`."""
         discrete, binary = (
             codes[rows, torch.randint(codes.shape[1], rows.shape, generator=self.rng, device=rows.device)]
             for codes in self.codes
@@ -138,7 +147,7 @@ class Game:
 
     @torch.no_grad()
     def _average(self) -> None:
-        weight = min(1.0, 20 / self.n_steps) if self.config.averaging else 1.0
+        weight = min(1.0, 1 / (AVERAGED_SHARE * self.n_steps)) if self.config.averaging else 1.0
         for kept, latest in zip(self.kept.parameters(), self.generator.parameters(), strict=True):
             kept.lerp_(latest, weight)
         for kept, latest in zip(self.kept.trunk.buffers(), self.generator.trunk.buffers(), strict=True):
