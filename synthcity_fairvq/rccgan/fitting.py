@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 FEWEST_STEPS, MOST_STEPS = 100, 3500
 ROWS_PER_STEP = 4
-WORK = 10**9
+WORK = 2 * 10**9
 """The most steps times the multiplications for a row, in the layers that grow with the table's width."""
 
 
@@ -65,7 +65,8 @@ def fit(config: Config, rows: TrainingRows, run: Run) -> FittedGAN:
     condition = Condition.fit(layout, modes, rows, config, run.rng)
     game = Game(config, layout, condition, (modes, carried), rows.held_out, run)
     steps = run.cap(config.steps or _steps(config, layout, len(modes)), len(modes), config.batch_size)
-    _judge(run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check), game.collapsed_at)
+    stage = run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check)
+    _judge(stage, game.collapsed_at)
     if config.calibrate:
         layout = _calibrated(game, layout, layout.codes_and_scores(modes, carried)[0], run)
     return FittedGAN(config, layout, condition, weights_of(game.kept))

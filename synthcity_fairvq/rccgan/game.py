@@ -150,5 +150,5 @@ class Game:
         weight = min(1.0, 1 / (AVERAGED_SHARE * self.n_steps)) if self.config.averaging else 1.0
         for kept, latest in zip(self.kept.parameters(), self.generator.parameters(), strict=True):
             kept.lerp_(latest, weight)
-        for kept, latest in zip(self.kept.trunk.buffers(), self.generator.trunk.buffers(), strict=True):
-            kept.copy_(latest)
+        for statistic, running in zip(self.kept.trunk.buffers(), self.generator.trunk.buffers(), strict=True):
+            statistic.copy_(running)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from synthcity_fairvq.rccgan.condition import Condition, Part
+from synthcity_fairvq.rccgan.condition import Condition
 from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.rccgan.networks import ConvolutionalBlock, DenseBlock, Trunk, gumbel_like
 from synthcity_fairvq.segments import LIMIT, Segments
