@@ -66,9 +66,16 @@ class Batches:
         if self.sampling.group_shares != "real" or not (known.fixed.any() or self.conditions):
             groups = allot(self.pipeline.groups.shares(self.sampling.group_shares), n, for_request)
         values = self._fill(known, groups, for_rows)
-        rows = table.decode(values, for_decoding, first_row=self.first_row + start, given=given, gaps_fixed=self.gaps_fixed)
+        rows = table.decode(
+            values, for_decoding, first_row=self.first_row + start, given=given, gaps_fixed=self.gaps_fixed
+        )
         rows.index = pd.RangeIndex(start, start + n)
         return rows
+
+    def joined(self) -> pd.DataFrame:
+        """All the rows. A categorical column of surrogates stays one, though each batch has levels of its own."""
+        parts = list(self)
+        return pd.concat(parts).astype(dict.fromkeys(parts[0].select_dtypes("category"), "category"))
 
     def _fill(self, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
         """Draw for each row until it meets the conditions, and lies in its group where users chose the shares."""
@@ -104,7 +111,7 @@ class Batches:
         in_group = np.ones(len(values), dtype=bool)
         if self.sampling.group_shares != "real":
             in_group = self.pipeline.groups.of(values) == groups
-        return np.stack([*(condition.holds(rows) for condition in self.conditions), in_group])
+        return np.stack([*(condition.holds(rows, self.pipeline.table) for condition in self.conditions), in_group])
 
     def _steered(self, known: Known, accepted: Values, rng: np.random.Generator) -> Known:
         table, names = self.pipeline.table, list(dict.fromkeys(condition.column for condition in self.conditions))

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from synthcity_fairvq.options import check_choice
+from synthcity_fairvq.table import Table
 from synthcity_fairvq.table.values import Mask
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -44,19 +45,18 @@ class Condition:
             return []
         return list(self.value) if self.operator in ("in", "not in") else [self.value]
 
-    def holds(self, rows: pd.DataFrame) -> Mask:
-        cells = rows[self.column]
-        if pd.api.types.is_datetime64_any_dtype(cells) and self.listed:
-            listed = list(pd.Series(self.listed).astype(cells.dtype))
-        else:
-            listed = self.listed
+    def holds(self, rows: pd.DataFrame, table: Table) -> Mask:
+        cells, values = rows[self.column], self.listed or [self.value]
+        if table.is_quantity(self.column):  # compared by size, even where it is written as text
+            cells = pd.Series(table.quantities(self.column, cells))
+            values = list(table.quantities(self.column, pd.Series(values)))
         if self.operator not in _COMPARISONS:
-            among = cells.isin(listed) | (cells.isna() & any(map(pd.isna, listed)))
+            among = cells.isin(values[: len(self.listed)]) | (cells.isna() & any(map(pd.isna, self.listed)))
             return among.to_numpy(dtype=bool) == (self.operator in ("==", "in"))
-        if isinstance(cells.dtype, pd.CategoricalDtype) and not (cells.cat.ordered and self.value in cells.cat.categories):
+        if cells.dtype == "category" and not (cells.cat.ordered and self.value in cells.cat.categories):
             cells = cells.astype(object)
         try:
-            met = _COMPARISONS[self.operator](cells.dropna(), self.value)
+            met = _COMPARISONS[self.operator](cells.dropna(), values[0])
         except TypeError as error:
             raise ValueError(f"The condition {self} cannot be applied to a column of type {cells.dtype}.") from error
         return met.reindex(cells.index, fill_value=False).to_numpy(dtype=bool)
@@ -65,5 +65,7 @@ class Condition:
 def read_conditions(where: Iterable[tuple[Hashable, str, Any]]) -> list[Condition]:
     triples = list(where)
     if not all(isinstance(triple, (tuple, list)) and len(triple) == 3 for triple in triples):
-        raise ValueError(f"where must be a list of (column, operator, value), such as [('age', '>=', 65)], not {where!r}.")
+        raise ValueError(
+            f"where must be a list of (column, operator, value), such as [('age', '>=', 65)], not {where!r}."
+        )
     return [Condition(*triple) for triple in triples]

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+import pandas as pd
 
 from synthcity_fairvq.fairness import Notion
 from synthcity_fairvq.storage import stored
 
 GroupShares: TypeAlias = Literal["real", "uniform"] | Mapping[Any, float]
+
+
+def as_names(names: Hashable | Sequence[Hashable]) -> tuple[Hashable, ...]:
+    """One column's name, several, or None, as a tuple."""
+    if names is None:
+        return ()
+    return tuple(dict.fromkeys(names)) if isinstance(names, (list, tuple, set, pd.Index, np.ndarray)) else (names,)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

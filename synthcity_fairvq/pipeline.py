@@ -13,6 +13,7 @@ import torch
 
 from synthcity_fairvq.engine import Engine, Grouping, Recipe
 from synthcity_fairvq.fairness import Groups, OutcomeStep
+from synthcity_fairvq.fairness.outcome_model import read_outcome
 from synthcity_fairvq.notices import notify
 from synthcity_fairvq.options import Sampling, Settings
 from synthcity_fairvq.storage import stored
@@ -111,7 +112,11 @@ class Pipeline:
             raise ValueError(obstacle)
         protected = [table.index(name) for name in roles.protected]
         groups = Groups.fit(rows, protected, {table.index(name): edges for name, edges in bins.items()})
-        groups.shares(sampling.group_shares)  # a mistake in them should not wait for the end of training
+        # A mistake in the shares or the favourable label should not wait for the end of training.
+        groups.shares(sampling.group_shares)
+        if roles.favorable is not None:
+            cells = rows.values[:, (at := table.index(roles.outcome))]
+            read_outcome(rows.columns[at], cells[~np.isnan(cells)], roles.favorable, rows.min_count)
         notify(_fairness_line(roles, groups, sampling))
         for note in groups.notes:
             notify(note)
@@ -145,16 +150,21 @@ class Pipeline:
         pipeline = replace(pipeline, outcome_step=step)
         if sampling.fairness != "none":
             pipeline.check(sampling)
-            for note in step.notes:
-                notify(note)
+            pipeline.caution(sampling)
         return pipeline
 
     def check(self, sampling: Sampling) -> None:
-        """Raise if these options ask for a fairness that this table cannot have."""
+        """Raise if these options ask for a fairness or for group shares that this table cannot have."""
+        self.groups.shares(sampling.group_shares)
         if sampling.fairness is not None and sampling.fairness != "none":
             if self.obstacle or self.outcome_step is None:
                 raise ValueError(self.obstacle)
             self.outcome_step.check(sampling.fairness)
+
+    def caution(self, sampling: Sampling) -> None:
+        """Say what the fit found that may keep the chosen fairness from holding."""
+        for note in self.outcome_step.notes_for(sampling.fairness or "none") if self.outcome_step else ():
+            notify(note)
 
     def generate(
         self, known: Known, groups: Indices | None, guidance: float, rng: np.random.Generator, device: torch.device

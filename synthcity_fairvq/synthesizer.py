@@ -16,7 +16,7 @@ from synthcity_fairvq.batches import Batches
 from synthcity_fairvq.conditions import Condition, read_conditions
 from synthcity_fairvq.fairness import Notion
 from synthcity_fairvq.notices import notify
-from synthcity_fairvq.options import GroupShares, Sampling, Settings, check_choice, check_count
+from synthcity_fairvq.options import GroupShares, Sampling, Settings, as_names, check_choice, check_count
 from synthcity_fairvq.pipeline import Pipeline, Roles
 from synthcity_fairvq.table import Role, Table
 from synthcity_fairvq.table.checks import check_names
@@ -27,12 +27,6 @@ Where = Iterable[tuple[Hashable, str, Any]]
 
 # Each seed numbers its rows within a block of its own, so that keys differ between seeds and repeat for one.
 KEY_BLOCK, KEY_BLOCKS = 10**9, 9 * 10**6
-
-
-def _names(names: Hashable | Sequence[Hashable]) -> tuple[Hashable, ...]:
-    if names is None:
-        return ()
-    return tuple(dict.fromkeys(names)) if isinstance(names, (list, tuple, pd.Index)) else (names,)
 
 
 def _first_row(seed: int) -> int:
@@ -90,8 +84,7 @@ class Synthesizer:
         self.sampling = self._allowed(Sampling(fairness, strength, group_shares, guidance))
         self.device, self.verbose = None if device is None else str(torch.device(device)), verbose
         self._pipeline: Pipeline | None = None
-        self._seeds = np.random.default_rng()
-        self._next_row = 0
+        self.restart(None)
 
     def fit(
         self: Self,
@@ -116,7 +109,7 @@ class Synthesizer:
             roles: Overrides the inferred role of columns; see `table.roles`.
             entity: The column that identifies a person, where people have several rows.
         """
-        named = Roles(_names(protected), outcome, favorable, _names(after_outcome))
+        named = Roles(as_names(protected), outcome, favorable, as_names(after_outcome))
         if stray := [name for name in bins or {} if name not in named.protected]:
             raise ValueError(f"bins are for protected columns, and {stray[0]!r} is not protected.")
         self._pipeline = Pipeline.fit(
@@ -124,14 +117,14 @@ class Synthesizer:
             self.config,
             named,
             self.settings,
-            self._defaults(named),
+            self.sampling_for(named),
             bins=bins or {},
             column_roles=roles,
             entity=entity,
             device=self._device,
             verbose=self.verbose,
         )
-        self._seeds, self._next_row = np.random.default_rng(self.settings.random_state).spawn(1)[0], 0
+        self.restart(self.settings.random_state)
         return self
 
     def sample(
@@ -168,7 +161,7 @@ class Synthesizer:
             given=given,
             where=where,
         )
-        return pd.concat(batches)
+        return batches.joined()
 
     def batches(
         self,
@@ -179,7 +172,7 @@ class Synthesizer:
         where: Where = (),
         **options: Any,
     ) -> Batches:
-        """The rows of `sample`, for the same arguments, as a lazy sequence of DataFrames: memory does not grow with `n`."""
+        """The rows of `sample`, for the same arguments, as a lazy sequence of DataFrames in flat memory."""
         conditions = read_conditions(where)
         if isinstance(given, pd.DataFrame):
             n = len(given) if n is None else n
@@ -210,7 +203,25 @@ class Synthesizer:
         if not isinstance(rows, pd.DataFrame):
             raise TypeError(f"rows must be a DataFrame, not {type(rows).__name__}.")
         options = {"fairness": fairness, "strength": strength, "guidance": guidance, "group_shares": "real"}
-        return pd.concat(self._request(len(rows), rows, False, [], random_state, options)).set_axis(rows.index)
+        return self._request(len(rows), rows, False, [], random_state, options).joined().set_axis(rows.index)
+
+    def set_sampling(self, **options: Any) -> None:
+        """Change the default `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""
+        sampling = self._allowed(self.sampling.but(**options))
+        if self._pipeline is not None:
+            self._pipeline.check(sampling)
+        self.sampling = sampling
+
+    def sampling_for(self, roles: Roles) -> Sampling:
+        """The default sampling options, with `fairness` settled for a table whose columns have these roles."""
+        if self.sampling.fairness is not None:
+            return self.sampling
+        fair = self.fair_by_default and self.settings.preset != "paper" and bool(roles.protected)
+        return self.sampling.but(fairness="demographic_parity" if fair else "none")
+
+    def restart(self, seed: int | Sequence[int] | None) -> None:
+        """Start the series of unseeded samples, and their keys, again from `seed`."""
+        self._seeds, self._next_row = np.random.default_rng(seed).spawn(1)[0], 0
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `synthcity_fairvq.load` opens on any device. It holds no training row."""
@@ -251,7 +262,7 @@ class Synthesizer:
     @property
     def is_fair(self) -> bool:
         """Whether `sample` applies a fairness step by default."""
-        return self._defaults(self.fitted.roles).is_fair
+        return self.sampling_for(self.fitted.roles).is_fair
 
     @property
     def history(self) -> pd.DataFrame:
@@ -271,17 +282,13 @@ class Synthesizer:
             raise ValueError(f"{self.name} has no classifier-free guidance, so guidance must be 1.")
         return sampling
 
-    def _defaults(self, roles: Roles) -> Sampling:
-        if self.sampling.fairness is not None:
-            return self.sampling
-        fair = self.fair_by_default and self.settings.preset != "paper" and bool(roles.protected)
-        return self.sampling.but(fairness="demographic_parity" if fair else "none")
-
     def _check_condition(self, condition: Condition) -> None:
         """Fail at once on an unknown column or label, which drawing rows would only show as an impossible rule."""
         check_names([condition.column], self.table.names, "where")
         if condition.operator == "in":
-            self.table.known(pd.DataFrame({condition.column: condition.listed}), np.random.default_rng(), gaps_fixed=True)
+            self.table.known(
+                pd.DataFrame({condition.column: condition.listed}), np.random.default_rng(), gaps_fixed=True
+            )
 
     def _request(
         self,
@@ -294,9 +301,10 @@ class Synthesizer:
     ) -> Batches:
         pipeline = self.fitted
         check_count("The number of rows", n, 0)
-        sampling = self._allowed(self._defaults(pipeline.roles).but(**options))
+        sampling = self._allowed(self.sampling_for(pipeline.roles).but(**options))
         pipeline.check(sampling)
-        pipeline.groups.shares(sampling.group_shares)
+        if sampling.is_fair and sampling.fairness != self.sampling_for(pipeline.roles).fairness:
+            pipeline.caution(sampling)  # the fit has done so for its own notion
 
         named = {condition.column for condition in conditions}
         if given is not None:

@@ -144,11 +144,15 @@ def _write_rows(
 ) -> list[pd.DataFrame]:
     """Stream `n` rows to the output, and return the batches that hold the first `keep`."""
     example, dialect, kept = example_rows(model.table), _dialect(args), []
+    wanted = rows_wanted(args, example, dialect)
+    for name, operator, value in wanted["where"]:
+        if operator[0] in "<>" and isinstance(value, str) and not model.table.is_quantity(name):  # "9" is above "10"
+            raise ValueError(f"The column {name!r} is read as text, so --where takes only = and != for it.")
     batches = model.batches(
         n,
         random_state=args.random_state,
         group_shares=shares_of(args, example, model.protected, dialect),
-        **rows_wanted(args, example, dialect),
+        **wanted,
         **options,
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from argparse import Namespace
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -46,10 +45,6 @@ def rows_wanted(args: Namespace, table: pd.DataFrame, dialect: Dialect) -> dict[
     if len(dict(given)) < len(given):
         raise ValueError("--given names a column twice, and a cell has only one value.")
     where = [(_column(table, name), op, _value(table, name, text, dialect)) for name, op, text in args.where or ()]
-    for name, operator, value in where:
-        # As text, "9" is above "10". Only dates that start with the year sort rightly.
-        if operator[0] in "<>" and isinstance(value, str) and not re.match(r"\d{4}-\d\d", value):
-            raise ValueError(f"The column {name!r} is read as text, so --where takes only = and != for it.")
     return {"given": dict(given), "where": where}
 
 

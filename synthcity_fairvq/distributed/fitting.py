@@ -16,8 +16,8 @@ from dask.delayed import delayed
 from synthcity_fairvq.distributed.sources import Source, joined, open_source
 from synthcity_fairvq.fairness.attributes import MOST_CODES
 from synthcity_fairvq.notices import notify
-from synthcity_fairvq.options import check_count
-from synthcity_fairvq.synthesizer import Synthesizer, _names
+from synthcity_fairvq.options import as_names, check_count
+from synthcity_fairvq.synthesizer import Synthesizer
 
 Model = TypeVar("Model", bound=Synthesizer)
 Cuts = Mapping[Hashable, Sequence[float] | None]
@@ -40,7 +40,7 @@ def fit(
         arguments: Those of `model.fit`, such as `protected`, `outcome` and `entity`.
     """
     check_count("max_rows", max_rows, 1)
-    source, protected = open_source(data), _names(arguments.get("protected"))
+    source, protected = open_source(data), as_names(arguments.get("protected"))
     for name in (*protected, arguments.get("outcome"), arguments.get("entity")):
         if name is not None and name not in source.names:
             raise ValueError(f"The table has no column named {name!r}.")

@@ -17,9 +17,10 @@ from sdv.single_table.ctgan import LossValuesMixin
 from synthcity_fairvq.arguments import translate
 from synthcity_fairvq.generators import RCCGAN, FairDiffuseVQVAE
 from synthcity_fairvq.notices import notify
+from synthcity_fairvq.options import as_names
 from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
 from synthcity_fairvq.sdv.withholding import WithholdingSynthesizer
-from synthcity_fairvq.synthesizer import Synthesizer, _names
+from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import Role
 from synthcity_fairvq.table.checks import check_names
 
@@ -34,8 +35,7 @@ class Sampler:
     synthesizer: Synthesizer
 
     def set_random_state(self, seed: int) -> None:
-        model = self.synthesizer
-        model._seeds, model._next_row = np.random.default_rng([seed, model.settings.random_state or 0]), 0
+        self.synthesizer.restart([seed, self.synthesizer.settings.random_state or 0])
 
     @property
     def loss_values(self) -> pd.DataFrame:
@@ -86,11 +86,7 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
 
     def update_sampling(self, **options: Any) -> None:
         """Change `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""
-        sampling = self.model._allowed(self.model.sampling.but(**options))
-        if self._fitted:
-            # A mistake that was raised while SDV samples would lose its message.
-            self.model.sample(0, random_state=0, **options)
-        self.model.sampling = sampling
+        self.model.set_sampling(**options)
         self._options |= options
 
     def add_constraints(self, constraints: list[Any]) -> None:
@@ -108,7 +104,7 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
     def _named(self) -> list[Hashable]:
         """The columns that the fit is told about by name."""
         keys = ("protected", "outcome", "after_outcome", "entity")
-        return [name for key in keys for name in _names(self._fit_options.get(key))]
+        return [name for key in keys for name in as_names(self._fit_options.get(key))]
 
     def _fit(self, processed: pd.DataFrame) -> None:
         untouched = self._untouched

@@ -10,8 +10,9 @@ import pandas as pd
 from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.notices import notify
+from synthcity_fairvq.options import as_names
 from synthcity_fairvq.pipeline import Roles
-from synthcity_fairvq.synthesizer import Synthesizer, _names
+from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import Table
 from synthcity_fairvq.table.checks import check_names, check_size
 
@@ -47,7 +48,7 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     check_survival(loader.type(), fairness)
     # sensitive_features is Synthcity's privacy list, so by itself it must not switch fairness on.
     of_loader = loader.get_fairness_column() or (loader.sensitive_features if asked else None)
-    protected = _names(options.get("protected", of_loader))
+    protected = as_names(options.get("protected", of_loader))
     chosen = {**options, "protected": protected}
     if asked and not protected:
         raise ValueError("Fairness needs groups: give the loader a fairness_column, or the plugin protected=.")
@@ -58,7 +59,7 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     if "outcome" in options:
         return chosen
 
-    fair = synthesizer._defaults(Roles(protected, target, None, ())).is_fair
+    fair = synthesizer.sampling_for(Roles(protected, target, None, ())).is_fair
     if _gets_surrogates(frame, target, options, synthesizer.settings.min_count):
         if fair:
             raise ValueError(

@@ -13,7 +13,8 @@ from synthcity_fairvq.table.modes import find_sources, find_spikes, pool_labels
 from synthcity_fairvq.table.quantiles import Quantiles
 from synthcity_fairvq.table.values import Indices, Known, Mask, TrainingRows, Values
 
-KNOTS = np.linspace(-4, 4, 81)
+FEWEST_SCORES = 80
+KNOTS = np.linspace(-4, 4, 321)
 """The normal scores at which a column's map from a model's scores to its quantiles is kept."""
 
 
@@ -120,9 +121,13 @@ def _fit_coder(rows: TrainingRows, index: int, earlier: list[Coder], rng: np.ran
     sources = [alike[j] for j in find_sources(np.where(rest, cells, np.nan)[some], rows.values[some][:, alike])]
     fresh = rest & (cells[:, None] != rows.values[:, sources]).all(1)
     fresh = fresh if fresh.any() else rest
-    whole, ordinary = (Quantiles.fit(cells[kept], column.step, rows.min_count) for kept in (~np.isnan(cells), fresh))
+    whole, ordinary = (
+        Quantiles.fit(cells[kept], column.step, rows.min_count, rows.people[kept]) for kept in (~np.isnan(cells), fresh)
+    )
     smooth = Smooth(whole, ordinary, KNOTS)
-    return replace(coder, sources=tuple(sources), smooth=replace(smooth, knots=_knots(smooth.scores(cells[fresh], rng))))
+    return replace(
+        coder, sources=tuple(sources), smooth=replace(smooth, knots=_knots(smooth.scores(cells[fresh], rng)))
+    )
 
 
 @stored("Encoding")
@@ -188,7 +193,7 @@ class Encoding:
         coders, code_of = list(self.coders), dict(zip(self.coded, codes.T, strict=True))
         for at, (j, smooth) in enumerate(self._smooth()):
             ordinary = scores[code_of[j] == coders[j].size - 1, at] if j in code_of else scores[:, at]
-            if len(ordinary) >= len(KNOTS):
+            if len(ordinary) >= FEWEST_SCORES:
                 coders[j] = replace(coders[j], smooth=replace(smooth, knots=_knots(ordinary)))
         return Encoding(tuple(coders))
 

@@ -124,8 +124,7 @@ class Field:
         if unknown.any() and (gaps_fixed or (self.scale is not None and self.dtype.base != "object")):
             value = series[unknown].iloc[:1].tolist()[0]
             if self.scale is not None:
-                example = self.show(self.low)
-                raise ValueError(f"Column {self.name!r} cannot hold {value!r}: its values are like {example}.")
+                raise self.cannot_hold(value)
             raise ValueError(
                 f"Column {self.name!r} has no label {value!r}, or too few people hold it for it to be kept. "
                 f"{suggest(value, self.labels)}"
@@ -134,6 +133,9 @@ class Field:
             raise ValueError(f"A blank was asked of column {self.name!r}, which has no blanks in the source.")
         fixed = ~unknown & (gaps_fixed | ~blank)
         return np.where(fixed, cells, np.nan), fixed
+
+    def cannot_hold(self, value: Any) -> ValueError:
+        return ValueError(f"Column {self.name!r} cannot hold {value!r}: its values are like {self.show(self.low)}.")
 
     @property
     def _limits(self) -> np.iinfo | None:

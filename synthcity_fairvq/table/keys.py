@@ -101,6 +101,8 @@ class Pattern:
         texts = [value.decode("latin-1") if isinstance(value, bytes) else str(value) for value in values]
         longest = max(map(len, texts), default=0)
         alphabets = _shared_format(texts[:: len(texts) // 2000 + 1], min_count)
+        if set(alphabets) == {string.digits} and not all(map(str.isdigit, texts)):
+            alphabets = (*"ID-", *alphabets)  # or a column of text would read back from a file as numbers
         start, size = _free_range(_spelled_numbers(texts, alphabets), 0, _counter(alphabets)[1] - 1)
         if size < 10:
             alphabets = (*"ID-", *[string.digits] * 15)

@@ -23,7 +23,7 @@ def people_per_value(numbers: np.ndarray, people: Indices) -> tuple[np.ndarray, 
 
 
 def find_spikes(numbers: np.ndarray, people: Indices, min_count: int) -> np.ndarray:
-    """The values that get a code of their own: all the common ones of a short list, else those far above their neighbours."""
+    """The values that get their own code: a short list's common ones, else those far commoner than neighbours."""
     distinct, counts = people_per_value(numbers, people)
     if len(distinct) <= FEW_VALUES:
         return distinct[counts >= min_count]
@@ -36,14 +36,16 @@ def find_spikes(numbers: np.ndarray, people: Indices, min_count: int) -> np.ndar
 
 
 def find_sources(numbers: np.ndarray, earlier: Values) -> list[int]:
-    """The columns of `earlier` that `numbers` repeats exactly far more often than chance, as a bill paid in full does."""
+    """The columns of `earlier` that `numbers` repeats exactly, beyond chance, as a bill paid in full does."""
     sources: list[int] = []
     left = numbers[:, None].copy()
     while earlier.size and len(sources) < MOST_SOURCES:
         equal = (left == earlier).sum(0)
         best = int(equal.argmax())
         # Close columns of whole numbers coincide too, but then they also differ by one about as often.
-        near = max((np.abs(left[:, 0] - earlier[:, best]) == 1).sum(), (np.roll(left[:, 0], 1) == earlier[:, best]).sum())
+        near = max(
+            (np.abs(left[:, 0] - earlier[:, best]) == 1).sum(), (np.roll(left[:, 0], 1) == earlier[:, best]).sum()
+        )
         if equal[best] < max(SMALLEST_SPIKE, 0.01 * len(numbers), 3 * near):
             break
         sources.append(best)

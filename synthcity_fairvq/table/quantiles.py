@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.modes import people_per_value
+from synthcity_fairvq.table.values import Indices
 
 MOST_BINS = 1000
 
@@ -30,11 +32,12 @@ class Quantiles:
     step: float
 
     @classmethod
-    def fit(cls, numbers: np.ndarray, step: float, min_count: int) -> Quantiles:
+    def fit(cls, numbers: np.ndarray, step: float, min_count: int, people: Indices | None = None) -> Quantiles:
         """A frequent value is a bin by itself, so its share is exact and nothing is drawn from the void beside it."""
         distinct, counts = np.unique(numbers, return_counts=True)
         size = max(min_count, len(numbers) // MOST_BINS)
-        frequent, before = counts >= size, np.cumsum(counts) - counts
+        holders = counts if people is None else people_per_value(numbers, people)[1]
+        frequent, before = (counts >= size) & (holders >= min_count), np.cumsum(counts) - counts
         apart = frequent[1:] | frequent[:-1]
         starts = np.flatnonzero(np.r_[True, apart | (np.diff(before // size) > 0)])
         low, high = distinct[starts], distinct[np.r_[starts[1:], len(distinct)] - 1]

@@ -165,6 +165,18 @@ class Table:
         j = self._position(name)
         return tuple(self.names[child] for child, parent in self.relations.parents.items() if parent == j)
 
+    def is_quantity(self, name: Hashable) -> bool:
+        """Whether a column holds numbers, dates or durations, in whatever type."""
+        return self.fields[self._position(name)].scale is not None
+
+    def quantities(self, name: Hashable, series: pd.Series) -> np.ndarray:
+        """Values of such a column as floats, in the same order of size."""
+        field = self.fields[self._position(name)]
+        cells, unknown = field.read(series)
+        if unknown.any():
+            raise field.cannot_hold(series[unknown].tolist()[0])
+        return cells
+
     def known(self, frame: pd.DataFrame, rng: np.random.Generator, *, gaps_fixed: bool) -> Known:
         """The cells that `frame`, which has any of the source's columns, fixes.
 

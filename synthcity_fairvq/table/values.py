@@ -12,7 +12,7 @@ import numpy.typing as npt
 from synthcity_fairvq.storage import stored
 
 Values: TypeAlias = npt.NDArray[np.float64]
-"""(rows, modelled columns). A category's cell is the index of its label, a number's cell is the number; NaN is a gap."""
+"""(rows, modelled columns). A cell is the index of a category's label, or a number; NaN is a gap."""
 
 Mask: TypeAlias = npt.NDArray[np.bool_]
 Indices: TypeAlias = npt.NDArray[np.int64]

@@ -1,5 +1,6 @@
 """FairDiffuseVQVAE: a VQ autoencoder, a prior over its codes, and a diffusion refiner in input space."""
 
 from synthcity_fairvq.vqdiffusion.config import PRESETS, Config
+from synthcity_fairvq.vqdiffusion.model import Model
 
-__all__ = ["PRESETS", "Config"]
+__all__ = ["PRESETS", "Config", "Model"]

@@ -34,7 +34,7 @@ class Config:
     autoencoder_epochs: int = 80
     # The prior over codes. With no steps, codes are uniform.
     d_prior: int = 128
-    prior_steps: int = 300
+    prior_steps: int = 400
     # Stage 2, the refiner
     d_refiner: int = 192
     n_blocks: int = 2
@@ -73,11 +73,9 @@ class Config:
         size = n_rows / 30_000
         return replace(
             self,
-            n_tokens=min(self.n_tokens, max(1, round(math.log(n_rows, self.n_codes)))),
+            n_tokens=min(self.n_tokens, max(1, int(math.log(n_rows / 4, self.n_codes)))),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * size**0.25))),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
-            autoencoder_steps=round(self.autoencoder_steps * min(size**0.3, 1)),
-            prior_steps=round(self.prior_steps * min(size**0.3, 1)),
             refiner_steps=round(self.refiner_steps * min(size**0.15, 2)),
         )
 

@@ -22,6 +22,7 @@ from synthcity_fairvq.training import Run, batches, building, torch_generator, w
 from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells, mlp
+from synthcity_fairvq.vqdiffusion.masks import Masks
 from synthcity_fairvq.vqdiffusion.model import Model, draw
 from synthcity_fairvq.vqdiffusion.networks import Networks
 from synthcity_fairvq.vqdiffusion.prior import CodePrior
@@ -35,6 +36,8 @@ Network = TypeVar("Network", bound=nn.Module)
 def fit(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> Model:
     config = replace(config, batch_size=run.batch_size or config.batch_size)
     encoding = Encoding.fit(rows, run.rng)
+    if not (encoding.coded or encoding.scored):  # every column is constant, so there is nothing to learn
+        return Model(config, encoding, grouping.n_groups, {})
     trainer = Trainer(config, encoding, rows, grouping, run)
     trainer.train_autoencoder()
     trainer.train_prior()
@@ -64,31 +67,24 @@ class Trainer:
         self.learnt = self._tensor(np.flatnonzero(~rows.held_out))
         # A small holdout is repeated: each copy gets noise of its own, which steadies the measurement.
         self.held_out = self._tensor(np.resize(run.rng.permutation(np.flatnonzero(rows.held_out)), CHECKED_ROWS))
-        owners = np.array(encoding.coded + encoding.scored)
-        self.owners, self.n_columns = self._tensor(owners), len(rows.columns)
+        self.masks = Masks(encoding, codes, np.flatnonzero(~rows.held_out), run.rng, run.device)
 
         autoencoder, widths = self.networks.autoencoder, [*encoding.sizes, *[1] * len(encoding.scored)]
-        autoencoder.visible.copy_(self._tensor(~np.isin(owners, grouping.columns).repeat(widths)))
+        autoencoder.visible.copy_(
+            self._tensor(~np.isin(encoding.coded + encoding.scored, grouping.columns).repeat(widths))
+        )
         counts = torch.bincount((self.codes + self.networks.segments.starts).flatten(), minlength=sum(encoding.sizes))
         autoencoder.baseline[: len(counts)] = ((counts + 0.5) / len(codes)).log()
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.run.device)
 
-    def _uniform(self, n: int, width: int, generator: torch.Generator) -> Tensor:
-        return torch.rand(n, width, generator=generator, device=self.run.device)
-
-    def _cells(self, index: Tensor, generator: torch.Generator, conditioned_share: float = 0.0) -> Cells:
-        """Some rows are given a random subset of their cells, most often few or most, as users will give them."""
-        chosen, density = self._uniform(len(index), 2, generator).split(1, dim=1)
-        draws = self._uniform(len(index), self.n_columns, generator)
-        given = (draws <= torch.sin(density * math.pi / 2).pow(3)) | (draws == draws.amin(1, keepdim=True))
-        given = (given & (chosen < conditioned_share)).float()[:, self.owners]
+    def _cells(self, index: Tensor, given: Tensor) -> Cells:
         return self.networks.cells(self.codes[index], self.scores[index], given)
 
     def _group(self, index: Tensor, generator: torch.Generator) -> Tensor:
         """The group's one-hot, or zeros where it is dropped for classifier-free guidance."""
-        kept = self._uniform(len(index), 1, generator) >= self.config.group_dropout
+        kept = torch.rand(len(index), 1, generator=generator, device=index.device) >= self.config.group_dropout
         return self.networks.group_vectors(self.groups[index]) * kept
 
     def _steps(self, most: int, epochs: int) -> int:
@@ -103,11 +99,12 @@ class Trainer:
         self,
         name: str,
         network: Network,
-        loss: Callable[[Network, Tensor, torch.Generator], Tensor],
+        loss: Callable[[Network, Tensor, Cells, torch.Generator], Tensor],
         steps: int,
         *,
         lr: float,
         time_share: float,
+        conditioned_share: float = 0.0,
         extra: Callable[[float], Tensor] | None = None,
         stops_early: bool = True,
     ) -> None:
@@ -120,7 +117,10 @@ class Trainer:
         averaged, current = list(average.parameters()), [weight.detach() for weight in network.parameters()]
 
         def step(progress: float) -> dict[str, Tensor]:
-            value = loss(network, self.learnt[next(order)], self.generator)
+            index, given = self.masks.draw(
+                self.learnt[next(order)], conditioned_share, self.generator, stress_rare=True
+            )
+            value = loss(network, index, self._cells(index, given), self.generator)
             schedule = min((optimizer.steps + 1) / min(30, steps / 4), 1, (1 - progress) / 0.6)
             optimizer.minimise(value + extra(progress) if extra else value, lr * (schedule if config.annealed else 1))
             torch._foreach_lerp_(averaged, current, 12 / (optimizer.steps + 11) if config.annealed else 1.0)
@@ -128,7 +128,9 @@ class Trainer:
 
         def check() -> dict[str, float]:
             # The same noise at every check, so that only the network differs.
-            value = loss(average, self.held_out, torch.Generator(self.run.device).manual_seed(seed)).item()
+            generator = torch.Generator(self.run.device).manual_seed(seed)
+            index, given = self.masks.draw(self.held_out, conditioned_share, generator, stress_rare=False)
+            value = loss(average, index, self._cells(index, given), generator).item()
             return {"held_out" if stops_early else "held_out_loss": value}
 
         epochs = math.ceil(steps * config.batch_size / len(self.learnt))
@@ -145,8 +147,8 @@ class Trainer:
         optimizer = self._optimizer(discriminator)
         latest: list[Tensor] = []
 
-        def loss(network: Autoencoder, index: Tensor, generator: torch.Generator) -> Tensor:
-            x = self._cells(index, generator).x
+        def loss(network: Autoencoder, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
+            x = cells.x
             reconstruction, quantisation, decoded = network.loss(x, self.codes[index], self._group(index, generator))
             latest[:] = x, decoded
             return (reconstruction + quantisation).mean()
@@ -173,7 +175,8 @@ class Trainer:
         )
         with torch.no_grad():
             for index in torch.arange(len(self.codes), device=self.run.device).split(4096):
-                self.tokens[index] = autoencoder.encode(self._cells(index, self.generator).x)[1]
+                x = torch.cat([self.networks.segments.one_hot(self.codes[index]), self.scores[index]], dim=1)
+                self.tokens[index] = autoencoder.encode(x)[1]
 
     def train_prior(self) -> None:
         config, prior = self.config, self.networks.prior
@@ -181,17 +184,16 @@ class Trainer:
             return
         sequences = torch.cat([self.groups[:, None], self.tokens], dim=1)
 
-        def loss(network: CodePrior, index: Tensor, generator: torch.Generator) -> Tensor:
-            return network.loss(self._cells(index, generator, 0.5), sequences[index]).mean()
+        def loss(network: CodePrior, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
+            return network.loss(cells, sequences[index]).mean()
 
         steps = self._steps(config.prior_steps, config.refiner_epochs)
-        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.13)
+        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.13, conditioned_share=0.75)
 
     def train_refiner(self) -> None:
         config, networks = self.config, self.networks
 
-        def loss(refiner: Refiner, index: Tensor, generator: torch.Generator) -> Tensor:
-            cells = self._cells(index, generator, config.conditioned_share)
+        def loss(refiner: Refiner, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
             group = self._group(index, generator)
             context = refiner.context(cells, networks.autoencoder.reconstruction(self.tokens[index], group), group)
             normal = torch.randn(len(index), 1 + cells.x.shape[1], generator=generator, device=self.run.device)
@@ -200,4 +202,6 @@ class Trainer:
 
         steps = self._steps(config.refiner_steps, config.refiner_epochs)
         lr = self.run.lr or config.lr
-        self._train("refiner", networks.refiner, loss, steps, lr=lr, time_share=0.85)
+        self._train(
+            "refiner", networks.refiner, loss, steps, lr=lr, time_share=0.85, conditioned_share=config.conditioned_share
+        )

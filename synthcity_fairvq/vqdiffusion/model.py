@@ -48,7 +48,7 @@ def draw(
 @stored("vqdiffusion.Model")
 @dataclass(frozen=True)
 class Model:
-    """See `engine.Engine`."""
+    """See `engine.Engine`. A table of constants has no `weights`."""
 
     config: Config
     encoding: Encoding
@@ -65,5 +65,8 @@ class Model:
     def sample(
         self, known: Known, rng: np.random.Generator, device: torch.device, *, groups: Indices | None, guidance: float
     ) -> Values:
-        codes, scores = draw(self._networks.to(device), self.encoding, known, rng, groups, guidance)
+        if self.weights:
+            codes, scores = draw(self._networks.to(device), self.encoding, known, rng, groups, guidance)
+        else:
+            codes, scores, _ = self.encoding.encode_known(known, rng)
         return self.encoding.decode(codes, scores, rng, known)

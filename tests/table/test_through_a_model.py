@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthcity_fairvq import FairDiffuseVQVAE, load
+from synthcity_fairvq import FairDiffuseVQVAE, batches, load
 
 N = 600
 
@@ -75,10 +75,31 @@ def test_fairness_on_a_determined_outcome_is_refused(messy):
         fitted(messy, protected="sex", outcome="hired")
 
 
-@pytest.mark.parametrize("columns", [["id", "blank", "constant", "job"], ["job", "sex"], ["pay"]])
+@pytest.mark.parametrize(
+    "columns", [["id", "blank", "constant", "job"], ["job", "sex"], ["pay"], ["id"], ["blank", "constant"]]
+)
 def test_odd_shapes_keep_their_layout(columns, messy):
     frame = messy.assign(blank=np.nan, constant=7).head(100)[columns]
     rows = fitted(frame).sample(30)
     assert rows.dtypes.equals(frame.dtypes)
     assert rows.isna().mean().equals(frame.isna().mean())
     assert "constant" not in rows or (rows.constant == 7).all()
+
+
+def test_numbers_and_dates_in_conditions_compare_by_size_whatever_their_type(saved):
+    rows = load(saved).sample(
+        50, random_state=0, where=[("pay", "<", "10000"), ("pay", ">", 5000), ("start", ">", "2021-05-01")]
+    )
+    assert rows.pay.astype(int).between(5001, 9999).all()
+    assert (rows.start > pd.Timestamp("2021-04-30", tz="Europe/Paris")).all()
+
+
+def test_a_categorical_of_surrogates_stays_one_across_batches(messy, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_ROWS", 20)
+    assert fitted(messy[["name", "job"]].astype("category")).sample(50).name.dtype == "category"
+
+
+def test_text_keys_do_not_turn_into_numbers():
+    tickets = [str(100_000 + 7 * i) if i % 4 else f"PC {i}" for i in range(200)]
+    rows = fitted(pd.DataFrame({"ticket": tickets, "deck": ["a", "b"] * 100})).sample(50)
+    assert not rows.ticket.str.isdigit().any()

@@ -25,7 +25,9 @@ def test_samplers_follow_the_exact_flow_of_a_gaussian_to_second_order(name):
 
     start = torch.linspace(-20, 20, 9, dtype=torch.float64)
     exact = denoise(mean + (start - mean) * math.hypot(spread, 0.01) / math.hypot(spread, 10), 0.01)
-    coarse, fine = ((SAMPLERS[name](denoise, start, noise_levels(n, 10, 0.01, 7)) - exact).abs().max() for n in (30, 60))
+    coarse, fine = (
+        (SAMPLERS[name](denoise, start, noise_levels(n, 10, 0.01, 7).double()) - exact).abs().max() for n in (30, 60)
+    )
     assert fine < 0.005
     assert coarse / fine > 3.5
 
@@ -45,7 +47,7 @@ def regression_loss(optimise):
     """The loss left on a badly conditioned least-squares problem, whose best loss is 0."""
     with building(np.random.default_rng(0)):
         x = torch.randn(256, 16) * torch.logspace(0, -2, 16) @ torch.linalg.qr(torch.randn(16, 16))[0]
-        y, layer = x @ torch.randn(16, 4), nn.Linear(16, 4)
+        y, layer = x @ torch.randn(16, 32) / 4, nn.Linear(16, 32)
     step = optimise(layer)
     for _ in range(150):
         step((layer(x) - y).square().mean())
