@@ -85,7 +85,7 @@ class OutcomeStep:
             return cls(groups, outcome, plans, model.outcome, model.scorer if model.redraws else None, model.redraws)
 
         proxy, real_proxy = Proxy.fit(evidence, groups, model.real_scores, share_of(deadline, 0.2))
-        tuner = Tuner(evidence, groups, model, proxy(evidence.generated), real_proxy, deadline)
+        tuner = Tuner(evidence, groups, model, proxy(evidence.generated), real_proxy, rng, deadline)
         plans = {
             "demographic_parity": plan_parity(tuner, column),
             "equalized_odds": plan_odds(tuner, column, named=favorable is not None, both=True),

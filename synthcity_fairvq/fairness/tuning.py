@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 
 from synthcity_fairvq.fairness.boosting import Probe, expired, share_of
 from synthcity_fairvq.fairness.classes import Classes
+from synthcity_fairvq.fairness.draws import even_draws
 from synthcity_fairvq.fairness.evidence import Evidence
 from synthcity_fairvq.fairness.groups import Groups
 from synthcity_fairvq.fairness.outcome_model import OutcomeModel
@@ -16,7 +17,7 @@ from synthcity_fairvq.fairness.rates import Rates, group_sizes
 from synthcity_fairvq.fairness.repair import FEWEST_ROWS, Repair, Scored, group_sums
 from synthcity_fairvq.table.values import Indices, Mask
 
-ROUNDS = 4
+GAINS = (1.0, 1.0, 0.7, 0.5)  # one a round; they fall, so that the luck of the last probe counts for less
 MOST_CORRECTION = 1.5  # log-odds; a probe that asks for more cannot see the group, and would ask for ever
 PROXY_SHARES = (0.0, 0.2, 0.4, 0.7, 1.0)
 MOST_PROXY_COST = 0.03  # of AUC
@@ -51,16 +52,16 @@ class Tuner:
         model: OutcomeModel,
         generated_proxy: np.ndarray,
         real_proxy: np.ndarray,
+        rng: np.random.Generator,
         deadline: float | None,
     ) -> None:
         real, generated, outcome = evidence.real.values, evidence.generated, model.outcome
-        self.outcome, self.truth, self.deadline = outcome, model.truth, deadline
+        self.outcome, self.truth, self.rng, self.deadline = outcome, model.truth, rng, deadline
         self.groups, self.rows, self.n_groups = groups, evidence.real, len(groups.names)
         self.real = Scored(groups.of(real), model.real_scores, real_proxy)
         self.generated = Scored(groups.of(generated), model.generated_scores, generated_proxy)
         self.aware = model.probe
         self.blind = Probe(evidence.features(without=groups.columns), generated, real, outcome.objective)
-        # Probes learn from expected outcomes, not drawn ones, so that the loop does not chase the luck of a draw.
         own = generated[:, evidence.index]
         self.start = outcome.predictions(model.generated_scores) if model.redraws else outcome.targets(own)
 
@@ -70,6 +71,13 @@ class Tuner:
 
     def _released(self, repair: Repair) -> np.ndarray:
         return self.outcome.expected(self.start, self.generated.scores, repair(self.generated))
+
+    def _lesson(self, repair: Repair) -> np.ndarray:
+        """Targets for the closed loop. Two classes are drawn, as noise makes a model slower to single out a group."""
+        released = self._released(repair)
+        if not isinstance(self.outcome, Classes) or self.outcome.n_targets > 1:
+            return released
+        return (even_draws(self.rng, self.generated.group, released[:, 0])[:, None] < released).astype(float)
 
     def _shares(self, repair: Repair, group: Indices) -> np.ndarray:
         """(groups, targets) released shares, or NaN for a group with too few generated rows."""
@@ -117,6 +125,7 @@ class Tuner:
                     return min(float(tried[1]), 2.0), None  # mild enough to be safe untested
                 break
             repair = self._levelling(weight)
+            # Expected outcomes, not drawn ones: the steps between weights are smaller than the luck of a draw.
             ratios.append(_ratio(rates, self.blind(self._released(repair))))
             aucs.append(_auc(repair(self.real), self.truth))
             if ratios[-1] >= AIM + 0.04 or ratios[-1] < max(ratios) - 0.02 or aucs[0] - aucs[-1] > MOST_PROXY_COST:
@@ -138,21 +147,19 @@ class Tuner:
         return correction
 
     def _close_loop(self, first: Repair, rates: Rates, targets: slice) -> tuple[Repair, float | None]:
-        """The repair after some rounds of probing, and the best ratio that a probe showed."""
+        """The repair after some rounds of probing, and the ratio that the last probe showed."""
         repair, correction, ratio = first, np.zeros_like(first.offsets), None
-        for _ in range(ROUNDS):
+        for gain in GAINS:
             if expired(self.deadline):
                 break
-            scores = self.aware(self._released(repair))[:, targets]
-            ratio = max(ratio or 0, _ratio(rates, scores))
+            scores = self.aware(self._lesson(repair))[:, targets]
+            ratio = _ratio(rates, scores)
             # A continuous outcome is levelled once more as it is released, which would undo any offset.
-            if ratio >= 0.98 or not isinstance(self.outcome, Classes):
+            if not isinstance(self.outcome, Classes):
                 break
-            previous = correction
-            correction = self._corrected(correction, rates, scores).clip(-MOST_CORRECTION, MOST_CORRECTION)
+            wanted = self._corrected(correction, rates, scores).clip(-MOST_CORRECTION, MOST_CORRECTION)
+            correction = correction + gain * (wanted - correction)
             repair = self._balanced(first.shifted(correction), each_group=False)
-            if np.abs(correction - previous).max() < 0.05:
-                break
         return repair, ratio
 
     def parity(self, rates: Rates) -> tuple[Repair, float | None, float | None]:
