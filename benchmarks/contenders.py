@@ -50,7 +50,7 @@ def ours(name: str, job: Job) -> Callable[[], Samplers]:
     if job.protected:
         settings |= {
             "parity": {"fairness": "demographic_parity"},
-            "half-parity": {"fairness": "demographic_parity", "strength": 0.5},
+            "parity-0.7": {"fairness": "demographic_parity", "strength": 0.7},
             "odds": {"fairness": "equalized_odds"},
             "opportunity": {"fairness": "equal_opportunity"},
         }

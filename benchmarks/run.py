@@ -22,6 +22,9 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from synthcity_fairvq.evaluation import privacy_figures
+
+OWN_FIGURES = ("membership_auc", "dcr", "holdout_dcr", "nndr", "holdout_nndr")
 HERE = Path(__file__).resolve().parent
 
 
@@ -57,12 +60,26 @@ def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Nam
     return times
 
 
+def distances(task: Any, synthetic: pd.DataFrame) -> dict[str, float]:
+    """The privacy figures that the yardstick lacks, from this project's own `evaluation`."""
+    roles = dict.fromkeys(task.categorical, "category")
+    figures = privacy_figures(task.train, synthetic, task.test, outcome=task.target, roles=roles)
+    return {name: figures[name] for name in OWN_FIGURES if figures[name] is not None}
+
+
 def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
     """One row of figures for each fairness setting of one generator on one table."""
     tasks = [yardstick.load(name, split) for split in range(args.splits)]
     for task in tasks:
+        if args.rows:
+            task.train, task.test = task.train[: args.rows * 4 // 5], task.test[: args.rows // 5]
         task.protected = args.groups or task.protected
-    home = args.results / f"threads-{args.threads}" / "-".join([name, *args.groups]) / entry
+    home = (
+        args.results
+        / f"threads-{args.threads}"
+        / "-".join([name, *args.groups, *([str(args.rows)] if args.rows else [])])
+        / entry
+    )
     folders = [home / str(split) for split in range(args.splits)]
     times = [generate(entry, tasks[split], split, folder, args) for split, folder in enumerate(folders)]
     rows = []
@@ -72,7 +89,9 @@ def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespa
         kept = home / f"{setting}-{args.splits}-splits.json"
         if not kept.exists():
             runs = [(task, yardstick.read(f / f"{setting}.csv")) for task, f in zip(tasks, folders, strict=True)]
-            kept.write_text(json.dumps(yardstick.score(runs)))
+            # The fairness settings differ only in the outcome, so fidelity and privacy are scored for the first alone.
+            figures = yardstick.downstream(runs) if rows else yardstick.score(runs) | distances(*runs[0])
+            kept.write_text(json.dumps({name: round(float(value), 4) for name, value in figures.items()}))
         clock = pd.DataFrame({"fit_s": t["fit"]["seconds"], "sample_s": t[setting]["seconds"]} for t in times)
         cost = clock.mean().round(2).to_dict() | {"peak_gb": round(max(t["peak_gb"] for t in times), 2)}
         rows.append({"task": name, "generator": entry, "setting": setting} | json.loads(kept.read_text()) | cost)
@@ -87,6 +106,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=1, help="how many of the five folds to run and pool")
     parser.add_argument("--groups", nargs="+", default=[], help="protected columns, if not the task's own")
     parser.add_argument("--settings", nargs="+", help="fairness settings to sample; all by default")
+    parser.add_argument("--rows", type=int, help="cut each table to this many rows")
     parser.add_argument("--count", type=int, help="rows to sample; as many as were trained on by default")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")

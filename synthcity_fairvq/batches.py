@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from synthcity_fairvq.conditions import Condition
+from synthcity_fairvq.imputation import consensus, without_gaps
 from synthcity_fairvq.notices import notify
 from synthcity_fairvq.options import Sampling
 from synthcity_fairvq.pipeline import Pipeline, allot
@@ -31,6 +32,7 @@ class Batches:
         given: One row for all, or one for each row; None when no cell is given.
         gaps_fixed: Whether a blank in `given` asks for a blank, or is to be filled.
         first_row: The number of the first row, from which fresh keys are made.
+        draws: How many draws each filled cell is the consensus of.
     """
 
     pipeline: Pipeline
@@ -42,10 +44,11 @@ class Batches:
     seed: int
     first_row: int
     device: torch.device
+    draws: int = 1
 
     @property
     def size(self) -> int:
-        return min(MOST_ROWS, MOST_CELLS // len(self.pipeline.table.names))
+        return max(1, min(MOST_ROWS, MOST_CELLS // (len(self.pipeline.table.names) * self.draws)))
 
     def __len__(self) -> int:
         return max(1, -(-self.n_rows // self.size))
@@ -65,7 +68,7 @@ class Batches:
         groups = None
         if self.sampling.group_shares != "real" or not (known.fixed.any() or self.conditions):
             groups = allot(self.pipeline.groups.shares(self.sampling.group_shares), n, for_request)
-        values = self._fill(known, groups, for_rows)
+        values = self._fill(known, groups, for_rows) if self.gaps_fixed else self._impute(known, for_rows)
         rows = table.decode(
             values, for_decoding, first_row=self.first_row + start, given=given, gaps_fixed=self.gaps_fixed
         )
@@ -76,6 +79,14 @@ class Batches:
         """All the rows. A categorical column of surrogates stays one, though each batch has levels of its own."""
         parts = list(self)
         return pd.concat(parts).astype(dict.fromkeys(parts[0].select_dtypes("category"), "category"))
+
+    def _impute(self, known: Known, rng: np.random.Generator) -> Values:
+        """The blanks of a given column are filled. An absent column keeps its real share of blanks."""
+        table = self.pipeline.table
+        present = [self.given is not None and column.name in self.given for column in table.columns]
+        to_fill = ~known.fixed & np.array(present)
+        draws = [without_gaps(lambda rows: self._fill(rows, None, rng), known, to_fill) for _ in range(self.draws)]
+        return table.enforce(consensus(draws, table.columns), known.fixed, rng)
 
     def _fill(self, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
         """Draw for each row until it meets the conditions, and lies in its group where users chose the shares."""

@@ -194,16 +194,23 @@ class Synthesizer:
         self,
         rows: pd.DataFrame,
         *,
+        draws: int = 1,
         random_state: int | None = None,
         fairness: Notion | None = None,
         strength: float | None = None,
         guidance: float | None = None,
     ) -> pd.DataFrame:
-        """`rows` with their blank cells and absent columns drawn to suit the rest. Other cells and the index stay."""
+        """`rows` with their blank cells and absent columns drawn to suit the rest. Other cells and the index stay.
+
+        Args:
+            draws: One draw keeps the table's distribution. The consensus of many, such as 15, is the closer guess.
+        """
+        check_count("draws", draws, 1)
         if not isinstance(rows, pd.DataFrame):
             raise TypeError(f"rows must be a DataFrame, not {type(rows).__name__}.")
         options = {"fairness": fairness, "strength": strength, "guidance": guidance, "group_shares": "real"}
-        return self._request(len(rows), rows, False, [], random_state, options).joined().set_axis(rows.index)
+        batches = self._request(len(rows), rows, False, [], random_state, options)
+        return replace(batches, draws=draws).joined().set_axis(rows.index)
 
     def set_sampling(self, **options: Any) -> None:
         """Change the default `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""

@@ -77,5 +77,4 @@ def _redrawing_wins(
     scores = Scorer(scorer.features, scorer.boosters[:1])(evidence.generated)
     redrawn = outcome.redraw(own, scores, np.zeros(len(own), dtype=int), rng)
     before, after = (outcome.loss(probe(outcome.targets(taught))[unseen], cells) for taught in (own, redrawn))
-    # Half a standard error, so that luck alone seldom overrules the generator.
-    return bool((before - after).mean() > 0.5 * (before - after).std() / len(unseen) ** 0.5)
+    return bool(after.mean() < before.mean())

@@ -10,7 +10,7 @@ import pandas as pd
 
 from synthcity_fairvq.table.values import Indices, Mask
 
-HELD_OUT_SHARE = 0.1
+ENOUGH_HELD_OUT = 150
 MOST_HELD_OUT = 4_000
 
 
@@ -40,6 +40,7 @@ class People:
         return np.bincount(pairs // self.count, minlength=size)
 
     def hold_out(self, rng: np.random.Generator) -> Mask:
-        order = rng.permutation(self.count)[: max(1, round(HELD_OUT_SHARE * self.count))]
+        # A tenth, or up to a fifth of a small table, whose holdout would otherwise be too few to judge by.
+        order = rng.permutation(self.count)[: max(1, self.count // 10, min(self.count // 5, ENOUGH_HELD_OUT))]
         within = np.cumsum(np.bincount(self.of_row)[order]) <= MOST_HELD_OUT
         return np.isin(self.of_row, order[: max(1, within.sum())])

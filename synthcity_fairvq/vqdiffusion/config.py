@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from synthcity_fairvq.table.values import TrainingRows
     from synthcity_fairvq.training import Run
 
+FEW_ROWS = 1000
+UNBOUNDED = 10**9
+
 
 @stored("vqdiffusion.Config")
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Config:
     refiner_epochs: int = 400
     checks_each_epoch: bool = False  # or twenty times a stage
     patience: int = 3
+    memory_penalty: float = 0.5  # the weight, when stopping, of the gap between held-out and training loss
     # Optimisation
     optimizer: Literal["soap", "adam"] = "soap"
     batch_size: int = 512
@@ -67,13 +71,19 @@ class Config:
     rho: float = 7.0
 
     def for_table(self, n_rows: int) -> Config:
-        """Smaller networks and coarser codes where there are too few rows to learn more than the rows themselves."""
+        """Smaller networks, coarser codes and warier stopping where few rows make it easy to learn the rows."""
         if not self.scales_with_table:
             return self
         size = n_rows / 30_000
         return replace(
             self,
-            n_tokens=min(self.n_tokens, max(1, int(math.log(n_rows / 4, self.n_codes)))),
+            n_tokens=self.n_tokens if n_rows >= FEW_ROWS else 1,
+            n_codes=min(self.n_codes, 2 ** max(2, round(math.log2(n_rows / 100) / 2 + 0.5))),
+            memory_penalty=self.memory_penalty * min(size**-0.45, 6.5),
+            patience=self.patience * (1 if n_rows >= FEW_ROWS else 2),
+            # SOAP learns chance patterns as quickly as real ones, which leaves early stopping nothing to choose from.
+            optimizer=self.optimizer if n_rows >= FEW_ROWS else "adam",
+            lr=self.lr * min(max(size, 0.01) ** 0.3, 1),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * size**0.25))),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
             refiner_steps=round(self.refiner_steps * min(size**0.15, 2)),
@@ -84,8 +94,6 @@ class Config:
 
         return fit(self.for_table(len(np.unique(rows.people))), rows, grouping, run)
 
-
-UNBOUNDED = 10**9
 
 PRESETS = {
     "default": Config(),
@@ -112,6 +120,7 @@ PRESETS = {
         refiner_steps=UNBOUNDED,
         checks_each_epoch=True,
         patience=30,
+        memory_penalty=0.0,
         optimizer="adam",
         batch_size=256,
         lr=1e-3,

@@ -66,7 +66,10 @@ class Trainer:
         self.tokens = self.codes.new_zeros(len(codes), config.n_tokens)
         self.learnt = self._tensor(np.flatnonzero(~rows.held_out))
         # A small holdout is repeated: each copy gets noise of its own, which steadies the measurement.
-        self.held_out = self._tensor(np.resize(run.rng.permutation(np.flatnonzero(rows.held_out)), CHECKED_ROWS))
+        self.held_out, self.watched = (
+            self._tensor(np.resize(run.rng.permutation(np.flatnonzero(side)), CHECKED_ROWS))
+            for side in (rows.held_out, ~rows.held_out)
+        )
         self.masks = Masks(encoding, codes, np.flatnonzero(~rows.held_out), run.rng, run.device)
 
         autoencoder, widths = self.networks.autoencoder, [*encoding.sizes, *[1] * len(encoding.scored)]
@@ -126,12 +129,17 @@ class Trainer:
             torch._foreach_lerp_(averaged, current, 12 / (optimizer.steps + 11) if config.annealed else 1.0)
             return {"loss": value}
 
-        def check() -> dict[str, float]:
+        def measure(rows: Tensor) -> float:
             # The same noise at every check, so that only the network differs.
             generator = torch.Generator(self.run.device).manual_seed(seed)
-            index, given = self.masks.draw(self.held_out, conditioned_share, generator, stress_rare=False)
-            value = loss(average, index, self._cells(index, given), generator).item()
-            return {"held_out" if stops_early else "held_out_loss": value}
+            index, given = self.masks.draw(rows, conditioned_share, generator, stress_rare=False)
+            return loss(average, index, self._cells(index, given), generator).item()
+
+        def check() -> dict[str, float]:
+            # What a network gains on its own rows alone, it has memorised, so that gain counts against it.
+            unseen, seen = measure(self.held_out), measure(self.watched)
+            judged = {"held_out": unseen + config.memory_penalty * (unseen - seen)} if stops_early else {}
+            return {"unseen_loss": unseen, "seen_loss": seen, **judged}
 
         epochs = math.ceil(steps * config.batch_size / len(self.learnt))
         n_checks = epochs if config.checks_each_epoch else 20

@@ -41,7 +41,6 @@ def mlp(d_in: int, d: int, d_out: int) -> nn.Sequential:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware multiplies in it; elsewhere it is emulated, and far slower than float32."""
-    if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.get_device_capability(device)[0] >= 8)
-    return torch.autocast("cpu", torch.bfloat16, enabled=False)
+    """bfloat16 on the GPUs that multiply in it. A CPU stays in float32, since most only emulate bfloat16."""
+    on_gpu = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.autocast("cuda" if on_gpu else "cpu", torch.bfloat16, enabled=on_gpu)

@@ -16,7 +16,7 @@ from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.networks import Networks
 
 # Elements in a batch of rows. On a CPU, a batch that stays in the cache is faster than a larger one.
-BATCH_ELEMENTS = {"cpu": 2**18, "cuda": 2**25}
+CPU_BATCH, GPU_BATCH = 2**18, 2**25
 
 
 def draw(
@@ -35,7 +35,9 @@ def draw(
     sobol = torch.quasirandom.SobolEngine(1 + config.n_tokens, scramble=True, seed=int(rng.integers(2**63)))
     uniform = sobol.draw(len(known))[rng.permutation(len(known))].clamp(max=1 - 1e-6).to(device)
     generator = torch_generator(rng, device)
-    size = max(256, BATCH_ELEMENTS[device.type] // max(config.d_refiner, networks.segments.width))
+    size = max(
+        256, (CPU_BATCH if device.type == "cpu" else GPU_BATCH) // max(config.d_refiner, networks.segments.width)
+    )
     for start in range(0, len(known), size):
         rows = slice(start, start + size)
         cells = networks.cells(codes[rows], scores[rows], given[rows].float())

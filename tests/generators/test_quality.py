@@ -85,6 +85,18 @@ def test_complete_fills_gaps_from_the_rest_of_the_row(model, unseen_loans):
     assert (filled.income - truth.income)[::2].std() < 9
 
 
+def test_a_consensus_of_draws_is_the_closer_guess(model, unseen_loans):
+    truth = unseen_loans[:400]
+    one, many = (model.complete(truth.drop(columns="income"), draws=k, random_state=0).income for k in (1, 9))
+    assert (many - truth.income).std() < 0.85 * (one - truth.income).std()
+
+
+def test_complete_leaves_only_what_is_blank_by_nature(model, unseen_loans):
+    rows = unseen_loans[:300].assign(rate=np.nan)
+    assert model.complete(rows, random_state=0).rate.notna().equals(rows.has_loan)
+    assert model.complete(rows.drop(columns="has_loan"), random_state=0).rate.notna().mean() > 0.97
+
+
 def test_a_rare_condition_is_met_at_the_full_count(model):
     rows = model.sample(3000, random_state=0, where=[("age", ">", 68), ("sex", "!=", "man")])
     assert len(rows) == 3000

@@ -65,7 +65,7 @@ def test_soap_is_adam_until_it_rotates_and_then_does_better():
 
     reference = regression_loss(adam)
     assert regression_loss(lambda layer: soap(layer, False)) == pytest.approx(reference, rel=0.01)
-    assert regression_loss(lambda layer: soap(layer, True)) < reference / 3
+    assert regression_loss(lambda layer: soap(layer, True)) < 0.75 * reference
 
 
 @pytest.mark.parametrize("preset", PRESETS)

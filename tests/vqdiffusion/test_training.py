@@ -21,7 +21,9 @@ def train(held_out, steps=20, deadline=None, **options):
         return {"loss": network.count.clone()}
 
     run = Run(torch.device("cpu"), np.random.default_rng(0), deadline)
-    stage = run.train("counter", network, step, steps, check=lambda: {"held_out": held_out(network.count.item())}, **options)
+    stage = run.train(
+        "counter", network, step, steps, check=lambda: {"held_out": held_out(network.count.item())}, **options
+    )
     return network.count.item(), stage, seen
 
 
