@@ -124,7 +124,13 @@ def tabfairgdt(job: Job) -> Callable[[], Samplers]:
     return fit
 
 
+def real(job: Job) -> Callable[[], Samplers]:
+    """The training rows themselves: the best accuracy, the bias to remove, and the worst privacy."""
+    return lambda: {"plain": job.train.head}
+
+
 CONTENDERS: dict[str, Callable[[Job], Callable[[], Samplers]]] = {
+    "real": real,
     "fair_diffuse_vqvae": partial(ours, "FairDiffuseVQVAE"),
     "rccgan": partial(ours, "RCCGAN"),
     "sdv_ctgan": partial(sdv, "CTGANSynthesizer"),

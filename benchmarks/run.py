@@ -4,7 +4,7 @@
 
 SUITE holds `data/` (the tables and `tasks.json`) and `tools/yardstick.py`, a scorer that uses none of
 this project's code. Finished fits and scores are kept under --results, so a stopped run resumes.
-A generator takes options after a colon: `rccgan:preset=paper,epochs=30`.
+A generator takes options after a colon: `rccgan:preset=paper,epochs=30`, `rccgan:config={nvmm=false}`.
 """
 
 from __future__ import annotations
@@ -86,11 +86,15 @@ def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespa
     for setting in args.settings or [key for key in times[0] if (folders[0] / f"{key}.csv").exists()]:
         if setting not in times[0]:
             continue
-        kept = home / f"{setting}-{args.splits}-splits.json"
+        kept = home / f"{setting}-{args.splits}-splits{'-downstream' * args.downstream_only}.json"
         if not kept.exists():
             runs = [(task, yardstick.read(f / f"{setting}.csv")) for task, f in zip(tasks, folders, strict=True)]
             # The fairness settings differ only in the outcome, so fidelity and privacy are scored for the first alone.
-            figures = yardstick.downstream(runs) if rows else yardstick.score(runs) | distances(*runs[0])
+            figures = (
+                yardstick.downstream(runs)
+                if rows or args.downstream_only
+                else yardstick.score(runs) | distances(*runs[0])
+            )
             kept.write_text(json.dumps({name: round(float(value), 4) for name, value in figures.items()}))
         clock = pd.DataFrame({"fit_s": t["fit"]["seconds"], "sample_s": t[setting]["seconds"]} for t in times)
         cost = clock.mean().round(2).to_dict() | {"peak_gb": round(max(t["peak_gb"] for t in times), 2)}
@@ -108,6 +112,7 @@ def main() -> None:
     parser.add_argument("--settings", nargs="+", help="fairness settings to sample; all by default")
     parser.add_argument("--rows", type=int, help="cut each table to this many rows")
     parser.add_argument("--count", type=int, help="rows to sample; as many as were trained on by default")
+    parser.add_argument("--downstream-only", action="store_true", help="skip the slower fidelity and privacy scores")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
     parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")

@@ -73,12 +73,12 @@ def test_thresholds_and_holdouts_count_people(fit, rng):
     table, rows = fit(frame, entity="who")
     assert table.domains()["job"].labels == ("cook",)
     assert table.domains()["pay"].bounds == (4.5, 95.5)
-    assert rows.held_out.sum() == 100
+    assert rows.held_out.sum() == 200
     assert not set(person[rows.held_out]) & set(person[~rows.held_out])
 
 
-@pytest.mark.parametrize(("n", "held_out"), [(10, 1), (1000, 100), (60_000, 4000)])
-def test_the_holdout_is_a_tenth_within_limits(n, held_out, fit):
+@pytest.mark.parametrize(("n", "held_out"), [(10, 2), (1000, 150), (5000, 500), (60_000, 4000)])
+def test_the_holdout_is_a_tenth_or_more_of_a_small_table_within_limits(n, held_out, fit):
     assert fit(pd.DataFrame({"x": np.arange(n) % 2}))[1].held_out.sum() == held_out
 
 

@@ -1,0 +1,132 @@
+"""Time every feature through every interface, on a generated table that nothing was tuned on.
+
+    python benchmarks/speed.py --rows 40000 --epochs 1
+
+Sampling takes the same time however long a model was trained, so `--epochs 1` times all but the fit
+quickly. Prints seconds by interface and feature, and the peak memory of the process.
+"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq import evaluate, load
+from synthcity_fairvq.generators import GENERATORS
+
+NOTIONS = ("none", "demographic_parity", "equalized_odds", "equal_opportunity")
+ROLES: dict[str, Any] = {"protected": "group", "outcome": "approved"}
+Features = Iterator[tuple[str, Callable[[], Any]]]
+
+
+def make_table(rows: int, columns: int, levels: int) -> pd.DataFrame:
+    """Amounts, counts with gaps and labels that share four hidden factors, and a region with a 0.5% label."""
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=(rows, 4))
+    table = {
+        "group": np.where(hidden[:, 0] + rng.normal(size=rows) > 0.7, "b", "a"),
+        "region": rng.choice(["north", "south", "island"], rows, p=[0.6, 0.395, 0.005]),
+        "code": np.char.add("c", (levels * rng.random(rows) ** 1.5).astype(int).astype(str)),
+    }
+    for j in range(columns - 4):
+        x = hidden @ rng.normal(size=4) / 2 + rng.normal(size=rows)
+        if j % 3 == 0:
+            table[f"amount{j}"] = np.exp(5 + x / 2).round(2)
+        elif j % 3 == 1:
+            table[f"count{j}"] = np.where(rng.random(rows) < 0.05, np.nan, rng.poisson(np.exp(x / 2)))
+        else:
+            table[f"label{j}"] = np.array(list("uvwxyz"))[np.digitize(x, [-2, -1, 0, 1, 2])]
+    table["approved"] = np.where(hidden[:, :2].sum(1) + rng.logistic(size=rows) > 1, "yes", "no")
+    return pd.DataFrame(table)
+
+
+def through_pandas(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
+    model, n = GENERATORS[args.generator](random_state=0, epochs=args.epochs, verbose=False), len(table)
+    yield "import", partial(subprocess.run, [sys.executable, "-c", "from synthcity_fairvq import load"], check=True)
+    yield "fit", partial(model.fit, table, roles={"code": "category"}, **ROLES)
+    for notion in NOTIONS:
+        yield notion, partial(model.sample, n, fairness=notion)
+    yield "1,000 rows", partial(model.sample, 1000)
+    yield "1,000 rows given a 0.5% label", partial(model.sample, 1000, given={"region": "island"})
+    yield "complete 1,000 rows", partial(model.complete, table.iloc[:1000, ::2])
+    yield "save", partial(model.save, folder / "model")
+    yield "load", partial(load, folder / "model")
+    yield "evaluate", partial(evaluate, table[n // 5 :], model.sample(n), holdout=table[: n // 5], **ROLES)
+
+
+def through_synthcity(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
+    from synthcity.plugins import Plugins
+    from synthcity.plugins.core.dataloader import GenericDataLoader
+
+    model = Plugins().get(args.generator, n_iter=args.epochs, workspace=folder)
+    yield "fit", partial(model.fit, GenericDataLoader(table, target_column="approved", fairness_column="group"))
+    for notion in NOTIONS:
+        yield notion, partial(model.generate, len(table), fairness=notion)
+    yield "save", model.save
+
+
+def through_sdv(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
+    from sdv.metadata import Metadata
+
+    from synthcity_fairvq.sdv import FairDiffuseVQVAESynthesizer, RCCGANSynthesizer
+
+    cls = RCCGANSynthesizer if args.generator == "rccgan" else FairDiffuseVQVAESynthesizer
+    model = cls(Metadata.detect_from_dataframes({"t": table}, infer_keys=None), epochs=args.epochs, **ROLES)
+    yield "fit", partial(model.fit, {"t": table})
+    for notion in NOTIONS:
+        model.update_sampling(fairness=notion)
+        yield notion, partial(model.sample, len(table))
+    yield "save", partial(model.save, folder / "sdv.pkl")
+
+
+def through_shell(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
+    def fairvq(line: str) -> Callable[[], Any]:
+        command = [str(Path(sys.executable).with_name("fairvq")), *line.split()]
+        return partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+
+    table.to_parquet(folder / "real.parquet")
+    options = f"--generator {args.generator}" + (f" --epochs {args.epochs}" if args.epochs else "")
+    yield "import", fairvq("--help")
+    yield "fit", fairvq(f"fit real.parquet -o m.fairvq --protected group --outcome approved {options}")
+    yield "demographic_parity", fairvq("sample m.fairvq -o out.parquet --fairness demographic_parity")
+
+
+INTERFACES = {"pandas": through_pandas, "synthcity": through_synthcity, "sdv": through_sdv, "shell": through_shell}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--generator", choices=GENERATORS, default="fair_diffuse_vqvae")
+    parser.add_argument("--rows", type=int, default=40_000)
+    parser.add_argument("--columns", type=int, default=15)
+    parser.add_argument("--levels", type=int, default=30, help="the labels of one column")
+    parser.add_argument("--epochs", type=int)
+    parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
+    parser.add_argument("--features", nargs="+", help="time only these, and the fit")
+    args = parser.parse_args()
+    logging.getLogger("synthcity_fairvq").setLevel("ERROR")
+    table = make_table(args.rows, args.columns, args.levels)
+    with tempfile.TemporaryDirectory() as folder:
+        for interface in args.interfaces:
+            for feature, action in INTERFACES[interface](table, args, Path(folder)):
+                if not args.features or feature in ("fit", *args.features):
+                    began = time.perf_counter()
+                    action()
+                    print(f"{interface}\t{feature}\t{time.perf_counter() - began:.2f}", flush=True)
+    print(f"peak GB\t{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f}")
+
+
+if __name__ == "__main__":
+    main()
