@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 FEWEST_STEPS, MOST_STEPS = 100, 3500
 ROWS_PER_STEP = 4
+GENTLEST_LR = 1e-3
+"""The lowest rate that those steps are enough for. Scripts written for CTGAN often pass a fifth of it."""
+
 WORK = 2 * 10**9
 """The most steps times the multiplications for a row, in the layers that grow with the table's width."""
 
@@ -31,7 +34,8 @@ WORK = 2 * 10**9
 def _steps(config: Config, layout: Layout, n_rows: int) -> int:
     """Few enough that a small table is not learnt by heart, and that a wide one takes minutes."""
     cost = sum(layout.sizes) * (len(layout.sizes) + config.discriminator_width + config.width)
-    return max(FEWEST_STEPS, min(MOST_STEPS, n_rows // ROWS_PER_STEP, WORK // cost))
+    needed = round(max(FEWEST_STEPS, n_rows // ROWS_PER_STEP) * max(1, GENTLEST_LR / config.lr))
+    return max(FEWEST_STEPS, min(MOST_STEPS, needed, WORK // cost))
 
 
 def _judge(stage: Stage, collapsed_at: float) -> None:
@@ -64,7 +68,13 @@ def fit(config: Config, rows: TrainingRows, run: Run) -> FittedGAN:
     modes, carried = layout.encode(rows.values, run.rng)
     condition = Condition.fit(layout, modes, rows, config, run.rng)
     game = Game(config, layout, condition, (modes, carried), rows.held_out, run)
-    steps = run.cap(config.steps or _steps(config, layout, len(modes)), len(modes), config.batch_size)
+    planned = config.steps or _steps(config, layout, len(modes))
+    steps = run.cap(planned, len(modes), config.batch_size)
+    if run.lr and run.lr < GENTLEST_LR and 2 * steps < planned:
+        notify(
+            f"lr={run.lr:g} needs {planned:,} steps, and epochs={run.epochs} allows {steps:,}. "
+            "Leave either out for more faithful rows."
+        )
     stage = run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check)
     _judge(stage, game.collapsed_at)
     if config.calibrate:

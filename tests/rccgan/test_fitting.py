@@ -54,6 +54,16 @@ def test_each_ablation_trains_a_different_model(small, baseline, change):
     assert not rows.equals(baseline)
 
 
+def test_a_low_rate_gets_more_steps_unless_epochs_forbid_it(small, caplog):
+    def steps(**options):
+        return quick(small[["job", "union"]], config={"steps": None}, batch_size=30, **options).history["step"].max()
+
+    assert steps(lr=5e-4) == 2 * steps() == 200
+    assert "Leave either out" not in caplog.text
+    assert steps(lr=2e-4, epochs=2) == 20
+    assert "needs 500 steps" in caplog.text
+
+
 def test_the_paper_preset_runs_with_convolutions(small):
     model = quick(small, "paper", {"width": 32, "discriminator_width": 4}, batch_size=1)
     assert sum(weight.ndim == 4 for weight in model.fitted.engine.weights.values()) == 3 * 7
