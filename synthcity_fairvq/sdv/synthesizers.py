@@ -17,8 +17,8 @@ from sdv.single_table.ctgan import LossValuesMixin
 from synthcity_fairvq.arguments import translate
 from synthcity_fairvq.generators import RCCGAN, FairDiffuseVQVAE
 from synthcity_fairvq.notices import notify
-from synthcity_fairvq.options import as_names
 from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
+from synthcity_fairvq.sdv.dates import as_dates, as_text
 from synthcity_fairvq.sdv.withholding import WithholdingSynthesizer
 from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import Role
@@ -100,12 +100,6 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
         if self._fit_options.get("protected") and any(outcome in consumed_by(each, metadata) for each in rejecting):
             notify(f"A constraint on {outcome!r} overrides the fairness step, so the rows need not be fair.")
 
-    @property
-    def _named(self) -> list[Hashable]:
-        """The columns that the fit is told about by name."""
-        keys = ("protected", "outcome", "after_outcome", "entity")
-        return [name for key in keys for name in as_names(self._fit_options.get(key))]
-
     def _fit(self, processed: pd.DataFrame) -> None:
         untouched = self._untouched
         for name in self._named:
@@ -118,17 +112,18 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
         # What a transformer makes may look like a key, but never is one.
         made: dict[Hashable, Role] = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
         roles = made | self._roles(processed[untouched], self.metadata)
-        self.model.fit(
-            processed, roles=roles, **{key: value for key, value in self._fit_options.items() if key != "roles"}
-        )
-        self._model = Sampler(self.model)
+        formats = self._formats(processed[untouched], self.metadata)
+        self.model.fit(as_dates(processed, formats), **{**self._fit_options, "roles": roles})
+        self._model, self._date_formats = Sampler(self.model), formats
 
     def _sample(self, num_rows: int, conditions: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
         if not self._random_state_set:
             self._set_random_state(FIXED_RNG_SEED)
         if isinstance(conditions, Mapping):
-            conditions = {name: None if value is BLANK else value for name, value in conditions.items()}
-        return self.model.sample(num_rows, given=conditions)
+            conditions = [{name: None if value is BLANK else value for name, value in conditions.items()}]
+        cells = pd.DataFrame(conditions)
+        given = None if cells.empty else as_dates(cells, self._date_formats)
+        return as_text(self.model.sample(num_rows, given=given), self._date_formats)
 
     def _transform_conditions(self, conditions: pd.DataFrame) -> pd.DataFrame:
         transformed = super()._transform_conditions(conditions)
@@ -139,7 +134,8 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
         self._validate_fit_before_sample()
         super()._validate_conditions_unseen_columns(conditions)
         if modelled := [name for name in conditions if name in self._untouched]:
-            self.model.table.known(conditions[modelled], np.random.default_rng(0), gaps_fixed=True)
+            given = as_dates(conditions[modelled], self._date_formats)
+            self.model.table.known(given, np.random.default_rng(0), gaps_fixed=True)
 
     def _sample_with_conditions(
         self,

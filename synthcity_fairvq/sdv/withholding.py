@@ -17,7 +17,9 @@ from sdv.metadata import Metadata
 from sdv.single_table.base import BaseSingleTableSynthesizer
 
 from synthcity_fairvq.notices import notify
+from synthcity_fairvq.options import as_names
 from synthcity_fairvq.sdv.constraints import may_learn_from
+from synthcity_fairvq.sdv.dates import as_dates, as_text, formats_of
 from synthcity_fairvq.sdv.metadata import roles_of, without_ranges
 from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import Role, Table
@@ -71,6 +73,17 @@ class WithholdingSynthesizer(BaseSingleTableSynthesizer):
         """The columns that go to the model, and come back from it, as they are."""
         return [name for name in self._get_table_metadata().columns if self._transformers.get(name) is None]
 
+    @property
+    def _named(self) -> list[Hashable]:
+        """The columns that the fit is told about by name."""
+        keys = ("protected", "outcome", "after_outcome", "entity")
+        return [name for key in keys for name in as_names(self._fit_options.get(key))]
+
+    def _formats(self, frame: pd.DataFrame, metadata: Metadata) -> dict[str, str]:
+        """Of the text to be modelled as dates. Columns that options name stay text, as those options may quote it."""
+        own = frame.drop(columns=[*self._named, *(self._fit_options.get("roles") or ())], errors="ignore")
+        return formats_of(own, metadata.tables[self._table_name].columns)
+
     def _roles(self, frame: pd.DataFrame, metadata: Metadata) -> dict[Hashable, Role]:
         roles = roles_of(frame, metadata.tables[self._table_name].columns, self.model.settings.min_count)
         return roles | {name: role for name, role in (self._fit_options.get("roles") or {}).items() if name in frame}
@@ -117,8 +130,9 @@ class WithholdingSynthesizer(BaseSingleTableSynthesizer):
         described = metadata.tables[self._table_name].columns
         learnt = [name for name in real if described[name]["sdtype"] in MODELABLE_SDTYPES or name in (*changed, entity)]
         rng = np.random.default_rng(settings.random_state)
+        formats = self._formats(real[learnt], metadata)
         table, rows = Table.fit(
-            real[learnt],
+            as_dates(real[learnt], formats),
             roles=self._roles(real[learnt], metadata),
             entity=entity,
             min_count=settings.min_count,
@@ -129,5 +143,5 @@ class WithholdingSynthesizer(BaseSingleTableSynthesizer):
         # A Categorical's type lists its values, and constraints keep the types even of keys and PII.
         rest = real.drop(columns=learnt)
         rest = rest.astype(dict.fromkeys(rest.select_dtypes("category"), object))
-        withheld = table.decode(rows.values, rng).join(rest)[real.columns]
+        withheld = as_text(table.decode(rows.values, rng), formats).join(rest)[real.columns]
         return withheld, pd.Series(rows.people), table.roles.set_index("column")["withheld_cells"]

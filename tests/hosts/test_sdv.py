@@ -199,6 +199,23 @@ def test_nothing_saved_holds_a_row_or_a_withheld_value(preparation, planted, lea
     assert (rows["end"] == rows["end"].dt.normalize()).all()
 
 
+@pytest.mark.parametrize(("spelling", "constrained"), [("%y-%m-%d", False), ("%d%m%Y", True), ("%y.%-m.%-d", False)])
+def test_dates_are_read_by_their_declared_format(planted, spelling, constrained):
+    table = planted[["start", "end"]].iloc[1:].apply(lambda dates: dates.dt.strftime(spelling))
+    table.loc[:30, "end"] = np.nan
+    columns = {name: {"sdtype": "datetime", "datetime_format": spelling} for name in table}
+    synthesizer = RCCGANSynthesizer(Metadata.load_from_dict({"tables": {"people": {"columns": columns}}}), epochs=2)
+    if constrained:
+        synthesizer.add_constraints([Inequality("start", "end")])
+    synthesizer.fit({"people": table})
+
+    dates = synthesizer.sample(500)["people"].apply(pd.to_datetime, format=spelling.replace("%-", "%"))
+    assert dates["start"].between(planted["start"].iloc[1:].min(), planted["start"].max()).all()
+    assert not (dates["start"] > dates["end"]).any()
+    given = table[["end"]].iloc[25:35].reset_index(drop=True)
+    assert synthesizer.sample_remaining_columns(given)["people"][["end"]].equals(given)
+
+
 def test_declared_ranges_are_still_checked(hiring):
     with pytest.raises(InvalidDataError, match="Out of range"):
         RCCGANSynthesizer(describe(hiring)).fit({"people": hiring.assign(skill=99.0)})
