@@ -48,6 +48,13 @@ def with_cond(frame: pd.DataFrame, cond: Any) -> tuple[pd.DataFrame, list[str]]:
     return frame, names
 
 
+def recodings_of(name: str, frame: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
+    """The `candidates` that only spell out the classes of column `name`, as a label or one-hot encoding does."""
+    classes = frame.groupby(name, dropna=False, observed=True)
+    repeated = 2 * classes.ngroups <= len(frame)  # distinct values would determine any column
+    return [each for each in candidates if repeated and classes[each].nunique().max() <= 1]
+
+
 def given_of(cond: Any, fitted: Sequence[str], columns: Sequence[str]) -> pd.DataFrame | None:
     """The cells that `cond` fixes: those of the `fitted` cond by position, or any `columns` by name."""
     if cond is None:
@@ -58,10 +65,12 @@ def given_of(cond: Any, fitted: Sequence[str], columns: Sequence[str]) -> pd.Dat
     if cond.columns.isin(columns).all() and not (like_fitted and set(fitted) - set(columns)):
         return cond
     if not like_fitted:
-        raise ValueError(
-            f"cond must be named after columns of the table, or have the {len(fitted)} column(s) of the cond that "
-            f"fit was given. It has {list(cond.columns)}."
+        otherwise = (
+            f"or have the {len(fitted)} column(s) of the cond that fit was given"
+            if fitted
+            else "since fit was given no cond"
         )
+        raise ValueError(f"cond must be named after columns of the table, {otherwise}. It has {list(cond.columns)}.")
     return cond.set_axis(list(fitted), axis=1)
 
 

@@ -19,7 +19,7 @@ from synthcity.plugins.core.distribution import CategoricalDistribution, Distrib
 from synthcity.plugins.core.plugin import Plugin
 
 from synthcity_fairvq.arguments import translate
-from synthcity_fairvq.synthcity.conditioning import given_of, where_of, with_cond
+from synthcity_fairvq.synthcity.conditioning import given_of, recodings_of, where_of, with_cond
 from synthcity_fairvq.synthcity.description import includes, info_of, schema_of
 
 if TYPE_CHECKING:
@@ -95,11 +95,17 @@ class SynthesizerPlugin(Plugin):
 
     def fit(self, X: DataLoader | pd.DataFrame, *, cond: Any = None) -> SynthesizerPlugin:
         """Learn a table. `cond` is a column's name, or values for each row, on which `generate` may be conditioned."""
+        from synthcity_fairvq.options import as_names
         from synthcity_fairvq.synthcity.roles import assign_roles
 
         loader, synthesizer = _as_loader(X), copy.deepcopy(self._unfitted)
         frame, cond_columns = with_cond(loader.dataframe(), cond)
-        synthesizer.fit(frame, **assign_roles(synthesizer, loader, self._fit_options))
+        roles = assign_roles(synthesizer, loader, self._fit_options)
+        if roles["protected"] and roles.get("outcome") in loader.columns:
+            # An encoded copy of the outcome follows from it. Taken for its cause, it would rule fairness out.
+            copies = recodings_of(roles["outcome"], frame, list(frame.columns.difference(loader.columns)))
+            roles["after_outcome"] = (*as_names(roles.get("after_outcome")), *copies)
+        synthesizer.fit(frame, **roles)
         domains = {str(name): each for name, each in synthesizer.table.domains().items() if name in loader.dataframe()}
         self.data_info = info_of(loader, domains)
         self._schema = self._training_schema = schema_of(domains)
@@ -120,11 +126,11 @@ class SynthesizerPlugin(Plugin):
         guidance: float | None = None,
     ) -> DataLoader:
         """Exactly `count` rows, which all match `cond` and `constraints`. The rest is as in `Synthesizer.sample`."""
-        from synthcity_fairvq.synthcity.roles import check_survival
+        from synthcity_fairvq.synthcity.roles import check_fairness
 
         if not self.fitted:
             raise RuntimeError(f"Fit the generator first: {self.name()} has not learnt a table yet.")
-        check_survival(self.data_info["data_type"], fairness)
+        check_fairness(fairness, self.data_info["data_type"], self.model.protected)
         columns = self.schema().features()
         given = given_of(cond, self._cond_columns, columns)
         if given is not None and len(given) == 1 and count is None:

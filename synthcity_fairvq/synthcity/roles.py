@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,17 @@ from synthcity_fairvq.table import Table
 from synthcity_fairvq.table.checks import check_names, check_size
 
 
-def check_survival(data_type: str, fairness: str | None) -> None:
-    if data_type == "survival_analysis" and fairness not in (None, "none"):
+def check_fairness(fairness: str | None, data_type: str, protected: Sequence[Hashable]) -> None:
+    if fairness in (None, "none"):
+        return
+    if data_type == "survival_analysis":
         raise ValueError(
             f"fairness={fairness!r} does not apply to survival data: it would turn censorings into events. "
             "Leave it out, or pass fairness='none'."
+        )
+    if not protected:
+        raise ValueError(
+            "Fairness needs groups: fit on a loader with a fairness_column, or give the plugin protected=."
         )
 
 
@@ -45,13 +51,11 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     asked = fairness not in (None, "none")
     check_size(frame)
     check_names([target], loader.columns, "target_column")
-    check_survival(loader.type(), fairness)
     # sensitive_features is Synthcity's privacy list, so by itself it must not switch fairness on.
     of_loader = loader.get_fairness_column() or (loader.sensitive_features if asked else None)
     protected = as_names(options.get("protected", of_loader))
     chosen = {**options, "protected": protected}
-    if asked and not protected:
-        raise ValueError("Fairness needs groups: give the loader a fairness_column, or the plugin protected=.")
+    check_fairness(fairness, loader.type(), protected)
     if loader.type() == "survival_analysis":
         synthesizer.sampling = synthesizer.sampling.but(fairness="none")
         # Whole days that happen to be distinct would pass for a key.

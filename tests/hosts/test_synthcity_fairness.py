@@ -53,6 +53,19 @@ def test_fairness_without_groups_or_an_outcome_is_refused(hiring, planted):
         FairDiffuseVQVAEPlugin(protected="site").fit(planted)
 
 
+def test_generate_says_how_to_name_groups_in_synthcity(hiring):
+    plugin = RCCGANPlugin(n_iter=1).fit(GenericDataLoader(hiring[["sex", "hired"]], sensitive_features=["sex"]))
+    with pytest.raises(ValueError, match="fairness_column"):
+        plugin.generate(10, fairness="demographic_parity")
+
+
+def test_an_encoded_target_as_cond_does_not_rule_fairness_out(hiring, gap):
+    loader = GenericDataLoader(hiring[["sex", "skill", "hired"]], fairness_column="sex")
+    plugin = FairDiffuseVQVAEPlugin(n_iter=10).fit(loader, cond=np.eye(2)[hiring["hired"]])
+    assert abs(gap(plugin.generate(4000).dataframe())) < 0.1 < gap(hiring)
+    assert plugin.generate(cond=np.eye(2)[[1, 0] * 20])["hired"].tolist() == [1, 0] * 20
+
+
 @pytest.fixture(scope="module")
 def rule():
     """Decisions follow exactly from these columns: 3 of 4 men are hired, and 1 of 4 women."""
