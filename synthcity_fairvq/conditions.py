@@ -34,6 +34,8 @@ class Condition:
         check_choice("A condition's operator", self.operator, OPERATORS)
         if self.operator in ("in", "not in") and not pd.api.types.is_list_like(self.value):
             raise ValueError(f"The condition {self} needs a list of values.")
+        if self.operator not in ("in", "not in") and not isinstance(self.value, Hashable):
+            raise ValueError(f"The condition {self} needs one value. For several, use 'in' or 'not in'.")
 
     def __str__(self) -> str:
         return f"{self.column} {self.operator} {self.value!r}"
@@ -44,6 +46,11 @@ class Condition:
         if self.operator in _COMPARISONS:
             return []
         return list(self.value) if self.operator in ("in", "not in") else [self.value]
+
+    @property
+    def suits_surrogates(self) -> bool:
+        """Whether it sets the cell, or asks only about blanks. Surrogates are made after conditions are tested."""
+        return self.operator == "==" or (self.operator not in _COMPARISONS and all(map(pd.isna, self.listed)))
 
     def holds(self, rows: pd.DataFrame, table: Table) -> Mask:
         cells, values = rows[self.column], self.listed or [self.value]

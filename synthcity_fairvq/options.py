@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
-import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.fairness import Notion
@@ -17,11 +16,13 @@ from synthcity_fairvq.storage import stored
 GroupShares: TypeAlias = Literal["real", "uniform"] | Mapping[Any, float]
 
 
-def as_names(names: Hashable | Sequence[Hashable]) -> tuple[Hashable, ...]:
-    """One column's name, several, or None, as a tuple."""
+def as_names(names: Hashable | Sequence[Hashable], columns: Iterable[Hashable] = ()) -> tuple[Hashable, ...]:
+    """One column's name, several, or None, as a tuple. A tuple that is among `columns` is one name."""
     if names is None:
         return ()
-    return tuple(dict.fromkeys(names)) if isinstance(names, (list, tuple, set, pd.Index, np.ndarray)) else (names,)
+    if isinstance(names, tuple) and names in [column for column in columns if isinstance(column, tuple)]:
+        return (names,)
+    return tuple(dict.fromkeys(names)) if pd.api.types.is_list_like(names) else (names,)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

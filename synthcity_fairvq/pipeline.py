@@ -110,13 +110,13 @@ class Pipeline:
         obstacle = roles.obstacle(table, settings.min_count)
         if obstacle and sampling.fairness != "none":
             raise ValueError(obstacle)
-        protected = [table.index(name) for name in roles.protected]
-        groups = Groups.fit(rows, protected, {table.index(name): edges for name, edges in bins.items()})
+        groups = Groups.named(table, rows, roles.protected, bins)
         # A mistake in the shares or the favourable label should not wait for the end of training.
         groups.shares(sampling.group_shares)
+        favorable = None
         if roles.favorable is not None:
-            cells = rows.values[:, (at := table.index(roles.outcome))]
-            read_outcome(rows.columns[at], cells[~np.isnan(cells)], roles.favorable, rows.min_count)
+            favorable = table.field(roles.outcome).as_modelled(roles.favorable)
+            read_outcome(rows, table.index(roles.outcome), favorable)
         notify(_fairness_line(roles, groups, sampling))
         for note in groups.notes:
             notify(note)
@@ -141,7 +141,7 @@ class Pipeline:
             rows,
             groups,
             table.index(roles.outcome),
-            favorable=roles.favorable,
+            favorable=favorable,
             after=[table.index(name) for name in roles.after_outcome],
             generated=generated,
             rng=rng,

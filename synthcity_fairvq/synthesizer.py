@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,11 @@ from synthcity_fairvq.notices import notify
 from synthcity_fairvq.options import GroupShares, Sampling, Settings, as_names, check_choice, check_count
 from synthcity_fairvq.pipeline import Pipeline, Roles
 from synthcity_fairvq.table import Role, Table
-from synthcity_fairvq.table.checks import check_names
+from synthcity_fairvq.table.checks import check_frame, check_names
+from synthcity_fairvq.table.people import MIN_COUNT
 
 Self = TypeVar("Self", bound="Synthesizer")
-Given = Mapping[Any, Any] | pd.DataFrame
+Given: TypeAlias = Mapping[Any, Any] | pd.DataFrame
 Where = Iterable[tuple[Hashable, str, Any]]
 
 # Each seed numbers its rows within a block of its own, so that keys differ between seeds and repeat for one.
@@ -66,7 +67,7 @@ class Synthesizer:
         epochs: int | None = None,
         batch_size: int | None = None,
         lr: float | None = None,
-        min_count: int = 5,
+        min_count: int = MIN_COUNT,
         rules: bool = True,
         config: Mapping[str, Any] | None = None,
         fairness: Notion | None = None,
@@ -93,7 +94,7 @@ class Synthesizer:
         protected: Hashable | Sequence[Hashable] = (),
         outcome: Hashable | None = None,
         favorable: Any = None,
-        bins: Mapping[Hashable, Sequence[float]] | None = None,
+        bins: Mapping[Hashable, Sequence[Any]] | None = None,
         after_outcome: Hashable | Sequence[Hashable] = (),
         roles: Mapping[Hashable, Role] | None = None,
         entity: Hashable | None = None,
@@ -104,12 +105,13 @@ class Synthesizer:
             protected: The column or columns whose groups are to be treated alike.
             outcome: The column that downstream models will predict, and that fairness changes.
             favorable: The outcome's good label.
-            bins: The edges of the groups of a protected number, by column.
+            bins: The edges of the groups of a protected number or date, by column.
             after_outcome: Columns that follow from the outcome. They are drawn again where it changes.
             roles: Overrides the inferred role of columns; see `table.roles`.
             entity: The column that identifies a person, where people have several rows.
         """
-        named = Roles(as_names(protected), outcome, favorable, as_names(after_outcome))
+        check_frame(data)
+        named = Roles(as_names(protected, data.columns), outcome, favorable, as_names(after_outcome, data.columns))
         if stray := [name for name in bins or {} if name not in named.protected]:
             raise ValueError(f"bins are for protected columns, and {stray[0]!r} is not protected.")
         self._pipeline = Pipeline.fit(
@@ -185,7 +187,7 @@ class Synthesizer:
         for condition in conditions:
             self._check_condition(condition)
             if condition.operator == "==" and (given is None or condition.column not in given):
-                given = pd.DataFrame(index=[0]) if given is None else given.copy()
+                given = pd.DataFrame(index=[0]) if given is None else pd.DataFrame(given, copy=True)
                 given[condition.column] = condition.value
                 conditions = [other for other in conditions if other is not condition]
         return self._request(self.fitted.n_rows if n is None else n, given, True, conditions, random_state, options)
@@ -225,6 +227,13 @@ class Synthesizer:
             return self.sampling
         fair = self.fair_by_default and self.settings.preset != "paper" and bool(roles.protected)
         return self.sampling.but(fairness="demographic_parity" if fair else "none")
+
+    def avoid(self, rows: pd.DataFrame) -> None:
+        """Keep surrogates from equalling any value of `rows`: the rows that were fitted, and any that were held out."""
+        check_frame(rows)
+        check_names(self.table.names, rows.columns.tolist(), "the fit")
+        rng = np.random.default_rng(self.settings.random_state)
+        self._pipeline = replace(self.fitted, table=self.table.clear_of(rows, self.settings.min_count, rng))
 
     def restart(self, seed: int | Sequence[int] | None) -> None:
         """Start the series of unseeded samples, and their keys, again from `seed`."""
@@ -292,6 +301,11 @@ class Synthesizer:
     def _check_condition(self, condition: Condition) -> None:
         """Fail at once on an unknown column or label, which drawing rows would only show as an impossible rule."""
         check_names([condition.column], self.table.names, "where")
+        if self.table.field(condition.column).surrogate and not condition.suits_surrogates:
+            raise ValueError(
+                f"The condition {condition} cannot be met: {condition.column!r} gets fresh surrogates, of which only "
+                "the blanks are modelled. Set its cells with given=, or change its role with roles= at fit."
+            )
         if condition.operator == "in":
             self.table.known(
                 pd.DataFrame({condition.column: condition.listed}), np.random.default_rng(), gaps_fixed=True

@@ -44,12 +44,14 @@ def _pair(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _bins(text: str) -> tuple[str, list[float]]:
+def _bins(text: str) -> tuple[str, list[float | str]]:
     name, edges = _pair(text)
     try:
-        return name, [float(edge) for edge in edges.split(",")]
+        return name, [edge if re.fullmatch(r"\d{4}-\d\d-\d\d", edge) else float(edge) for edge in edges.split(",")]
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} needs numbers as its cut points, as in age=25,65") from None
+        raise argparse.ArgumentTypeError(
+            f"{text!r} needs numbers or ISO dates as its cut points, as in age=25,65"
+        ) from None
 
 
 def _shares(text: str) -> str | tuple[str, float]:

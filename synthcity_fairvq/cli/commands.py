@@ -18,6 +18,8 @@ from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of
 from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
 from synthcity_fairvq.files import Dialect, check_format, example_rows, read_table, write_table
 from synthcity_fairvq.table import Table
+from synthcity_fairvq.table.intake import MOST_CLASSES
+from synthcity_fairvq.table.people import MIN_COUNT, People
 
 if TYPE_CHECKING:
     from synthcity_fairvq.batches import Batches
@@ -121,22 +123,28 @@ def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     if n_rows == 0:
         raise ValueError("A report needs synthetic rows, but --rows is 0.")
     columns_of(args, real, _dialect(args))  # checks the name of --entity
-    train, holdout = _split(real, args.entity, np.random.default_rng(args.random_state))
+    train, holdout = _split(args, real)
     _say(f"Held out {len(holdout):,} rows for the report.")
     model = _fitted(args, train)
+    model.avoid(real)
     synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(real)))
     _report(args, train, synthetic, holdout, altered=model.is_fair)
 
 
-def _split(real: pd.DataFrame, entity: str | None, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows to learn and the rows to hold out, with nobody on both sides."""
-    people = np.arange(len(real))
-    if entity is not None:
-        codes = pd.factorize(real[entity])[0]
-        people = pd.factorize(np.where(codes < 0, -1 - people, codes))[0]  # a row with no ID is a person of its own
-    n_people = people.max() + 1
-    held = rng.permutation(n_people)[people] < round(HELD_OUT * n_people)
-    return real[~held], real[held]
+    min_count = args.min_count or MIN_COUNT
+    ids = pd.Series(range(len(real))) if args.entity is None else real[args.entity]
+    people = People.named_by(ids, min_count)
+    held = np.random.default_rng(args.random_state).permutation(people.count) < round(HELD_OUT * people.count)
+    # A group or a class that the split would leave too small to be shown is learnt whole.
+    for name in filter(None, (*(args.protected or ()), args.outcome)):
+        codes, labels = pd.factorize(real[name])
+        if real[name].dtype.kind not in "iufmM" or len(labels) <= MOST_CLASSES:
+            learnt = people.holding(np.where(held[people.of_row], -1, codes), len(labels))
+            lost = np.flatnonzero((learnt < min_count) & (people.holding(codes) >= min_count))
+            held[people.of_row[np.isin(codes, lost)]] = False
+    return real[~held[people.of_row]], real[held[people.of_row]]
 
 
 def _write_rows(

@@ -20,6 +20,9 @@ from synthcity_fairvq.evaluation.report import Report, Subject
 from synthcity_fairvq.evaluation.tables import Tables
 from synthcity_fairvq.evaluation.trials import FIGURES, MODELS, Model, Trials
 from synthcity_fairvq.evaluation.verdict import Verdict, judge_accuracy, judge_copying, judge_parity, not_assessed
+from synthcity_fairvq.options import as_names
+from synthcity_fairvq.table.checks import check_frame
+from synthcity_fairvq.table.people import MIN_COUNT
 
 _PROFILES = 6
 
@@ -35,7 +38,7 @@ def evaluate(
     bins: Mapping[Hashable, Any] | None = None,
     roles: Mapping[Hashable, Any] | None = None,
     entity: Hashable | None = None,
-    min_count: int = 5,
+    min_count: int = MIN_COUNT,
     altered: bool | None = None,
     random_state: int | None = 0,
 ) -> Report:
@@ -53,7 +56,8 @@ def evaluate(
         min_count: The report shows no label, bin or group rate that fewer people hold.
         altered: Whether a fairness step changed the outcome column, for the report to state; None if unknown.
     """
-    names = _names(protected, outcome, favorable, bins or {})
+    check_frame(train)
+    names = _names(as_names(protected, train.columns), outcome, favorable, bins or {})
     rng = np.random.default_rng(random_state)
     keep = [*names, *([] if outcome is None else [outcome])]
     tables = Tables.read(train, synthetic, holdout, keep=keep, roles=roles, entity=entity, min_count=min_count, rng=rng)
@@ -102,9 +106,10 @@ def evaluate(
     )
 
 
-def _names(protected: Any, outcome: Hashable | None, favorable: Any, bins: Mapping[Hashable, Any]) -> list[Hashable]:
-    given = protected if pd.api.types.is_list_like(protected) else [protected]
-    names = [name for name in dict.fromkeys(given) if name is not None]
+def _names(
+    protected: Sequence[Hashable], outcome: Hashable | None, favorable: Any, bins: Mapping[Hashable, Any]
+) -> list[Hashable]:
+    names = [name for name in protected if name is not None]
     if outcome in names:
         raise ValueError(f"{outcome!r} cannot be both the outcome and protected: its groups differ by definition.")
     if outcome is None and favorable is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,10 +22,8 @@ class Cohorts:
     names: tuple[str, ...]
 
     @classmethod
-    def fit(cls, tables: Tables, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[float]]) -> Cohorts:
-        index = tables.table.index
-        cuts = {index(name): points for name, points in bins.items()}
-        groups = Groups.fit(tables.safe, [index(name) for name in protected], cuts)
+    def fit(cls, tables: Tables, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Cohorts:
+        groups = Groups.named(tables.table, tables.safe, protected, bins)
         cohorts = cls(groups, groups.names)
         everyone = [tables.train, tables.synthetic, *([tables.holdout.values] if tables.holdout else [])]
         if any((cohorts.of(rows) == len(groups.names)).any() for rows in everyone):

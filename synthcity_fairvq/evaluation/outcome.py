@@ -52,7 +52,7 @@ class Outcome:
             median = min(merit.median(), merit[merit < merit.max()].max())  # most rows may share the best value
             return cls(name, index, named, direction=direction, median=median)
 
-        classes = Classes.fit(column, cells.to_numpy(), favorable)
+        classes = Classes.fit(column, cells.to_numpy(), tables.table.field(name).as_modelled(favorable))
         shown = classes.cells[:_MOST_SHOWN]
         labels = [f"{cell:.12g}" if column.labels is None else str(column.labels[int(cell)]) for cell in shown]
         labels += ["(all others)"] * (len(shown) < len(classes.cells))

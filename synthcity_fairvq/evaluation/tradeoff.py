@@ -90,7 +90,7 @@ def frontier(
         rng=np.random.default_rng(random_state),
     )
     attributes = zip(model.protected, model.fitted.groups.attributes, strict=True)
-    cohorts = Cohorts.fit(tables, model.protected, {name: a.points.tolist() for name, a in attributes if a.binned})
+    cohorts = Cohorts.fit(tables, model.protected, {name: a.edges for name, a in attributes if a.binned})
     outcome = Outcome.fit(tables, model.outcome, model.favorable)
 
     def figures(rows: pd.DataFrame, source: Source) -> dict[str, float | None]:

@@ -8,8 +8,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.fields import Field
 from synthcity_fairvq.table.values import Column, Indices, TrainingRows
 
 MOST_CODES = 12  # a number with more distinct values than this is a quantity, and is cut into bins
@@ -20,8 +22,8 @@ def head_counts(keys: Indices, people: Indices, size: int) -> Indices:
     return np.bincount(np.unique(people * size + keys) % size, minlength=size)
 
 
-def _written(number: float) -> str:
-    return f"{number:.12g}"
+def _written(edge: Any) -> str:
+    return f"{edge:.12g}" if isinstance(edge, float) else str(edge).removesuffix(" 00:00:00")
 
 
 def _quartiles(numbers: np.ndarray, step: float) -> np.ndarray:
@@ -30,17 +32,18 @@ def _quartiles(numbers: np.ndarray, step: float) -> np.ndarray:
     if not any(cut > numbers.min() for cut in cuts):  # most rows hold the least value, so set the others apart
         cuts = [np.median(numbers[numbers > numbers.min()])]
     digits = 1 - int(np.floor(np.log10(high - low or np.ptp(numbers))))
-    rounded = np.unique(np.round(cuts, min(digits, 0) if step >= 1 else digits))
-    return rounded[rounded > numbers.min()]
+    return np.unique(np.round(cuts, min(digits, 0) if step >= 1 else digits))
 
 
-def _checked(column: Column, bins: Sequence[float]) -> np.ndarray:
+def _checked(column: Column, bins: Sequence[Any], calendar: Field | None) -> np.ndarray:
     if column.is_category:
         raise ValueError(f"bins were given for {column.name!r}, which holds categories, not numbers.")
-    cuts = np.asarray(bins)
+    cuts, example = np.asarray(bins), "25, 65"
+    if calendar is not None and cuts.ndim == 1:
+        cuts, example = calendar.read(pd.Series(list(bins)))[0], calendar.show(calendar.high)
     if cuts.dtype.kind not in "iuf" or cuts.ndim != 1 or not np.isfinite(cuts).any() or not (np.diff(cuts) > 0).all():
         raise ValueError(
-            f"bins for {column.name!r} must be a list of rising cut points, such as [25, 65]; got {bins!r}."
+            f"bins for {column.name!r} must be a list of rising cut points, such as [{example}]; got {bins!r}."
         )
     return cuts[np.isfinite(cuts)].astype(float)
 
@@ -53,33 +56,41 @@ class Attribute:
     Attributes:
         labels: What users call each level before the blank.
         points: The cut points if `binned`, and otherwise the cell that stands for each label.
+        edges: The cut points, as `bins=` takes them.
     """
 
     name: str
     labels: tuple[Any, ...]
     points: np.ndarray
     binned: bool
+    edges: tuple[Any, ...] = ()
 
     @classmethod
-    def fit(cls, rows: TrainingRows, index: int, bins: Sequence[float] | None) -> Attribute:
+    def fit(cls, rows: TrainingRows, index: int, bins: Sequence[Any] | None, calendar: Field | None) -> Attribute:
         column, present = rows.columns[index], ~np.isnan(rows.values[:, index])
         name, numbers = str(column.name), rows.values[present, index]
         if bins is not None:
-            return cls._from_cuts(name, _checked(column, bins))
+            return cls._from_cuts(name, _checked(column, bins, calendar), calendar)
         if column.labels is not None:
             return cls(name, column.labels, np.arange(len(column.labels), dtype=float), binned=False)
         distinct, keys = np.unique(numbers, return_inverse=True)
         if len(distinct) > MOST_CODES:
-            return cls._from_cuts(name, _quartiles(numbers, column.step))
+            cuts = _quartiles(numbers, column.step)
+            if calendar is not None:
+                cuts = np.unique(calendar.snap(cuts))
+            return cls._from_cuts(name, cuts[cuts > numbers.min()], calendar)
         common = distinct[head_counts(keys, rows.people[present], len(distinct)) >= rows.min_count]
-        return cls(name, tuple(int(x) if x.is_integer() else x for x in common.tolist()), common, binned=False)
+        labels = calendar.values(common) if calendar else [int(x) if x.is_integer() else x for x in common.tolist()]
+        return cls(name, tuple(labels), common, binned=False)
 
     @classmethod
-    def _from_cuts(cls, name: str, cuts: np.ndarray) -> Attribute:
-        edges = [_written(cut) for cut in cuts]
-        inner = [f"{low} to under {high}" for low, high in pairwise(edges)]
-        labels = (f"under {edges[0]}", *inner, f"{edges[-1]} or more") if edges else ("any number",)
-        return cls(name, labels, cuts, binned=True)
+    def _from_cuts(cls, name: str, cuts: np.ndarray, calendar: Field | None) -> Attribute:
+        edges = calendar.values(cuts) if calendar else cuts.tolist()
+        under, more = ("before", "later") if calendar and calendar.role == "date" else ("under", "more")
+        texts = [_written(edge) for edge in edges]
+        inner = [f"{low} to {under} {high}" for low, high in pairwise(texts)]
+        labels = (f"{under} {texts[0]}", *inner, f"{texts[-1]} or {more}") if texts else ("any number",)
+        return cls(name, labels, cuts, binned=True, edges=tuple(edges))
 
     @property
     def blank(self) -> int:

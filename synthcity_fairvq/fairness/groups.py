@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -12,6 +12,8 @@ import pandas as pd
 
 from synthcity_fairvq.fairness.attributes import Attribute, head_counts
 from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table import Table
+from synthcity_fairvq.table.fields import Field
 from synthcity_fairvq.table.values import Indices, TrainingRows, Values
 
 SMALLEST_GROUP = 30  # people; a rate among fewer is mostly noise
@@ -55,16 +57,34 @@ class Groups:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def fit(
-        cls, rows: TrainingRows, protected: Sequence[int], bins: Mapping[int, Sequence[float]] | None = None
+    def named(
+        cls, table: Table, rows: TrainingRows, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]
     ) -> Groups:
-        """`bins` gives a number column's cut points; a value on a cut point belongs to the bin above it."""
-        columns, bins = tuple(dict.fromkeys(protected)), bins or {}
+        """As `fit`, for columns and cut points in the user's words."""
+        fields = {table.index(name): table.field(name) for name in protected}
+        calendars = {index: field for index, field in fields.items() if field.scale and field.scale.unit != "number"}
+        return cls.fit(rows, list(fields), {table.index(name): cuts for name, cuts in bins.items()}, calendars)
+
+    @classmethod
+    def fit(
+        cls,
+        rows: TrainingRows,
+        protected: Sequence[int],
+        bins: Mapping[int, Sequence[Any]] | None = None,
+        calendars: Mapping[int, Field] | None = None,
+    ) -> Groups:
+        """Find the groups of the `protected` columns of `rows`.
+
+        Args:
+            bins: A number column's cut points. A value on a cut point belongs to the bin above it.
+            calendars: The fields of dates and durations, whose cells would mean nothing to a reader.
+        """
+        columns, bins, calendars = tuple(dict.fromkeys(protected)), bins or {}, calendars or {}
         if stray := [rows.columns[index].name for index in bins if index not in columns]:
             raise ValueError(f"bins were given for {stray}, but only protected columns are binned.")
         if not columns:
             return cls((), (), np.empty((1, 0), dtype=np.int64), np.ones(1))
-        attributes = tuple(Attribute.fit(rows, index, bins.get(index)) for index in columns)
+        attributes = tuple(Attribute.fit(rows, index, bins.get(index), calendars.get(index)) for index in columns)
         levels = _levels(attributes, rows.values[:, columns])
         smallest = max(rows.min_count, min(SMALLEST_GROUP, len(np.unique(rows.people)) // 10))
         patterns, left = _patterns(levels, rows.people, smallest)

@@ -12,16 +12,18 @@ from synthcity_fairvq.fairness.boosting import Probe, Scorer, cross_fit
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
 from synthcity_fairvq.fairness.evidence import Evidence
 from synthcity_fairvq.table.quantiles import Quantiles
-from synthcity_fairvq.table.values import Column
+from synthcity_fairvq.table.values import TrainingRows
 
 Outcome: TypeAlias = Classes | Amounts
 
 
-def read_outcome(column: Column, cells: np.ndarray, favorable: Any | None, min_count: int) -> Outcome:
+def read_outcome(rows: TrainingRows, index: int, favorable: Any | None) -> Outcome:
     """A number with only a few values is a set of classes."""
+    column, known = rows.columns[index], ~np.isnan(rows.values[:, index])
+    cells = rows.values[known, index]
     if column.is_category or len(np.unique(cells)) <= MOST_CLASSES:
         return Classes.fit(column, cells, favorable)
-    return Amounts(Quantiles.fit(cells, column.step, min_count))
+    return Amounts(Quantiles.fit(cells, column.step, rows.min_count, rows.people[known]))
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class OutcomeStep:
         cells = rows.values[known, outcome]
         if len(np.unique(cells)) < 2 or np.isnan(generated[:, outcome]).all():
             return cls(groups, outcome, _refusing(f"{column.name!r} has fewer than two values to choose between."))
-        kind = read_outcome(column, cells, favorable, rows.min_count)
+        kind = read_outcome(rows, outcome, favorable)
         if len(np.unique(rows.people[known])) < 2 * FEWEST_PEOPLE:
             return cls(groups, outcome, _refusing(f"fewer than {2 * FEWEST_PEOPLE} people have a {column.name!r}."))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -115,7 +115,12 @@ class Field:
 
     def given(self, series: pd.Series, *, gaps_fixed: bool) -> tuple[np.ndarray, Mask]:
         """The cells that the user asks for, and which of them are fixed."""
-        cells, unknown = self.read(series)
+        try:
+            cells, unknown = self.read(series)
+        except TypeError as error:
+            raise ValueError(
+                f"A cell of column {self.name!r} takes one value. To allow several, use a condition with 'in'."
+            ) from error
         blank = np.isnan(cells) & ~unknown
         if isinstance(self.scale, Numbers) and self.scale.whole:
             unknown |= cells % 1 > 0
@@ -133,6 +138,13 @@ class Field:
             raise ValueError(f"A blank was asked of column {self.name!r}, which has no blanks in the source.")
         fixed = ~unknown & (gaps_fixed | ~blank)
         return np.where(fixed, cells, np.nan), fixed
+
+    def as_modelled(self, value: Any) -> Any:
+        """The number that stands for a value such as "30%" or a date. Any other value is returned as it is."""
+        if self.scale is None or isinstance(self.scale, Numbers):
+            return value
+        cell = self.read(pd.Series([value]))[0][0]
+        return value if np.isnan(cell) else float(cell)
 
     def cannot_hold(self, value: Any) -> ValueError:
         return ValueError(f"Column {self.name!r} cannot hold {value!r}: its values are like {self.show(self.low)}.")
@@ -181,12 +193,21 @@ class Field:
         places = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)[codes]
         left = np.flatnonzero((places < 0) & (not gaps_fixed) & written.notna().to_numpy())
         places[left] = (~blank).sum() + np.arange(len(left))
+        dtype = self.dtype
+        if not gaps_fixed and dtype.categories is not None and given.dtype == "category":
+            # The user's levels include the withheld ones, which have their own place in the order.
+            levels = given.cat.categories.tolist()
+            dtype = replace(dtype, categories=tuple(levels)) if set(levels) >= set(dtype.categories) else dtype
         try:
-            return self.dtype.build(np.append(own[~blank], written.iloc[left].to_numpy(dtype=object)), places)
+            return dtype.build(np.append(own[~blank], written.iloc[left].to_numpy(dtype=object)), places)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(
                 f"The values given for column {self.name!r} do not fit its type, {written.dtype}."
             ) from error
+
+    def values(self, cells: np.ndarray) -> list[Any]:
+        """Labels or numbers, as the user writes them."""
+        return list(self._write(cells))
 
     def show(self, cell: float) -> str:
         """A cell, for a message."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.fields import Field
+from synthcity_fairvq.table.modes import people_per_value
 from synthcity_fairvq.table.quantiles import Quantiles, to_grid
 from synthcity_fairvq.table.values import Indices, Mask
 
@@ -43,12 +44,14 @@ class Side:
     quantiles: Quantiles | None
 
     @classmethod
-    def fit(cls, column: int, field: Field, cells: np.ndarray, groups: Indices, min_count: int) -> Side:
+    def fit(
+        cls, column: int, field: Field, cells: np.ndarray, groups: Indices, people: Indices, min_count: int
+    ) -> Side:
         """From rows in which each value of `cells` comes with one of `groups`."""
         gap = np.isnan(cells)
         values, first, counts = np.unique(cells[~gap], return_index=True, return_counts=True)
         low, high, of_run, quantiles = values, values, groups[~gap][first], None
-        if field.scale is not None and (counts < min_count).any():
+        if field.scale is not None and (people_per_value(cells, people)[1] < min_count).any():
             step, starts = field.column.step, np.flatnonzero(np.diff(of_run, prepend=-1))
             low, high = values[starts], values[np.r_[starts[1:], len(values)] - 1]
             single = low == high
@@ -59,7 +62,7 @@ class Side:
                 low[at] = np.nextafter(below, np.inf) if single[at - 1] and not (step or single[at]) else cut
                 high[at - 1] = below if single[at - 1] else to_grid(np.nextafter(cut - step, -np.inf), step)
             of_run, counts = of_run[starts], np.add.reduceat(counts, starts)
-            quantiles = Quantiles.fit(cells[~gap], step, min_count)
+            quantiles = Quantiles.fit(cells[~gap], step, min_count, people[~gap])
         of_gap = groups[gap][0] if gap.any() else of_run[counts.argmax()]
         return cls(
             column, np.r_[low, np.nan], np.r_[high, np.nan], np.r_[of_run, of_gap], np.r_[counts, gap.sum()], quantiles

@@ -69,9 +69,9 @@ def _determines(evidence: Evidence, parent: int, target: Indices, shown: Mask) -
 
 
 def _side(evidence: Evidence, column: int, groups: Indices, shown: Mask) -> Side:
-    intake = evidence.intakes[column]
+    intake, people = evidence.intakes[column], evidence.people
     rows = shown & ~intake.withheld
-    return Side.fit(column, intake.field, intake.cells[rows], groups[rows], evidence.people.min_count)
+    return Side.fit(column, intake.field, intake.cells[rows], groups[rows], people.of_row[rows], people.min_count)
 
 
 def find_determinations(evidence: Evidence) -> set[tuple[int, int]]:

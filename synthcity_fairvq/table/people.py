@@ -10,6 +10,7 @@ import pandas as pd
 
 from synthcity_fairvq.table.values import Indices, Mask
 
+MIN_COUNT = 5
 ENOUGH_HELD_OUT = 150
 MOST_HELD_OUT = 4_000
 

@@ -47,6 +47,7 @@ _PERSONAL_NAME = re.compile(rf"\b(first|last|full|given|family|middle|maiden|sur
 _TWO_NAMES = re.compile(r"[A-Z][a-z]+,? [A-Z].+")
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 _DURATION = re.compile(r"-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?")
+_MEASUREMENT = re.compile(r"\W{0,2}[\d,]*\.\d+\)?|(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})( [\d:]+)?")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
@@ -122,7 +123,7 @@ class Profile:
         if self.distinct_share >= 0.95:
             return False
         if role == "category" and len(self.values) > FEW_VALUES:
-            return self.is_named_as_id or self.share_matching(r"[A-Za-z]+[-_]?\d{3,}") > 0.8
+            return self.is_named_as_id or self.share_matching(r"[A-Za-z]+[-_]?\d{3,}|\d{7,}") > 0.8
         return role in SURROGATE_ROLES and self.is_named_as_id
 
     @cached_property
@@ -167,6 +168,9 @@ def find_scale(profile: Profile, role: Role | None) -> Scale | None:
     if kind.startswith("mixed") and all(isinstance(value, (str, numbers.Real)) for value in values):
         scale = Numbers(whole=not any("." in str(value) for value in values))
         return scale if _reads(scale, profile, role) else None
+    if kind.startswith("mixed") and (is_date := values.map(lambda value: isinstance(value, dt.date))).any():
+        dates = Dates.of(values[is_date]).fitted(values)  # a spreadsheet's dates, some of them typed as text
+        return dates if _reads(dates, profile, role) else None
     return None
 
 
@@ -212,7 +216,8 @@ def infer_role(profile: Profile, scale: Scale | None, *, modelled: bool) -> Role
         return "category"
     if scale.unit != "number":
         return "number" if scale.unit == "duration" else "date"
-    coded = (profile.is_named_as_code or _KEY.search(profile.words)) and _whole_numbers(profile, scale) is not None
+    whole, named = _whole_numbers(profile, scale), profile.is_named_as_code or _KEY.search(profile.words)
+    coded = whole is not None and (named or _are_long_codes(profile, whole))
     flag = len(profile.values) <= 2
     return "category" if (flag or coded) and not profile.is_mostly_rare else "number"
 
@@ -235,29 +240,46 @@ def _surrogate_role(profile: Profile, scale: Scale | None) -> Role | None:
         return "text"
     short_list = len(profile.values) <= FEW_VALUES and profile.common.any()
     if personal or (profile.is_mostly_rare and not short_list) or (many and _PERSON_ALONE.search(words)):
+        if not (personal or profile.is_named_as_id or profile.is_named_as_code):
+            _refuse_misspelt_measurements(profile)
         coded = personal or profile.is_named_as_id or profile.share_matching(r"(?=.*\d)\S+( \S+)?|[A-Z-]+") > 0.8
         return "identifier" if coded else "text"
     return None
 
 
+def _refuse_misspelt_measurements(profile: Profile) -> None:
+    """Surrogates in place of amounts or dates would look like data, and be nonsense."""
+    if profile.share_matching(_MEASUREMENT) > 0.5:
+        raise ValueError(
+            f"Column {profile.name!r} holds mostly numbers or dates, but over {MOST_STRAY_TEXT:.0%} of its cells are "
+            "spelled in other ways. Correct or blank those cells, or give it the role 'identifier' with roles=."
+        )
+
+
 def _is_key(profile: Profile, whole: np.ndarray) -> bool:
     if not profile.is_mostly_rare:
         return False
-    if _KEY.search(profile.words) or (profile.kind == "integer" and np.abs(whole).max() > 2**53):
+    if _KEY.search(profile.words) or _are_long_codes(profile, whole):
         return True
     if _SERIAL.search(profile.words):
         return profile.distinct_share > 0.95
-    if (
-        profile.distinct_share < 1
-        or np.abs(whole).max() > 2**53
-        or np.gcd.reduce((whole - whole[0]).astype(np.int64)) != 1
-    ):
+    if profile.distinct_share < 1 or not _step_by_one(whole):
         return False
     # Measurements this dense would coincide about ten times by chance.
     low, high = np.quantile(whole, [0.25, 0.75])
-    if len(whole) ** 2 / 2 > 10 * 2 * (high - low):
+    return bool(len(whole) ** 2 / 2 > 10 * 2 * (high - low))
+
+
+def _step_by_one(whole: np.ndarray) -> bool:
+    return bool(np.abs(whole).max() <= 2**53 and np.gcd.reduce((whole - whole[0]).astype(np.int64)) == 1)
+
+
+def _are_long_codes(profile: Profile, whole: np.ndarray) -> bool:
+    """Integers too long for a float are codes. So are long ones of one width, unless they are Unix times."""
+    if profile.kind == "integer" and np.abs(whole).max() > 2**53:
         return True
-    # Long numbers of one width are account numbers, unless they are Unix times.
+    if not _step_by_one(whole):
+        return False
     least, most = (str(int(number)) for number in (whole.min(), whole.max()))
     is_time = len(most) in (10, 13, 16) and most[0] == "1"
     return len(least) == len(most) >= (7 if profile.kind == "string" else 9) and least[0] != "-" and not is_time

@@ -16,7 +16,10 @@ from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.values import Mask
 
 MOST_PLACES = 15
-_AFFIXES = re.compile(r"-?([$€£¥₹] ?)?-?[\d.,' ]*\d( ?[%$€£¥₹]| [a-z]+)?")
+_CURRENCY = r"[$€£¥₹]|R\$|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+# A capital straight after the digits is more often a key's check letter than a unit.
+_UNIT = r" ?[%$€£¥₹]|(?: [A-Z]| ?[a-zµ°])[A-Za-z/²³]*"
+_AFFIXES = re.compile(rf"-?((?:{_CURRENCY}) ?)?-?[\d.,' ]*\d({_UNIT})?")
 _CONVENTIONS = ((".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'"))
 
 
@@ -93,7 +96,7 @@ class Decimals(Scale):
 @stored("NumberText")
 @dataclass(frozen=True)
 class NumberText(Scale):
-    """Numbers written as text, such as "1889.5", "$1,200.00", "12,5 %" or "36 months".
+    """Numbers written as text, such as "1889.5", "$1,200.00", "12,5 %" or "5.2 mg/dL".
 
     Attributes:
         places: The fewest and the most decimal places; None for Python's shortest spelling.

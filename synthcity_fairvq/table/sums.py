@@ -72,10 +72,12 @@ def find_sums(evidence: Evidence) -> list[Sum]:
     if width < 2:
         return []
     sample = sample[filled[:, width - 1], :width]
-    spread = sample.std(0)
+    size = np.ldexp(1.0, np.frexp(np.abs(sample).max(0))[1] - 1)  # squares of 1e200 or 1e-200 would not fit a float
+    sample = sample / size
+    spread = sample.std(0) * size
     telling = np.flatnonzero((sample != np.median(sample, axis=0)).sum(0) >= SPARE_ROWS / 2)
     telling = telling[np.argsort(spread[telling], kind="stable")]
-    scaled = (sample - sample.mean(0))[:, telling] / spread[telling]
+    scaled = (sample - sample.mean(0))[:, telling] / (spread / size)[telling]
     # A column that narrower ones add up to leaves nothing on the diagonal.
     dependent = np.abs(np.diagonal(np.linalg.qr(scaled, mode="r"))) < 1e-7 * np.sqrt(len(sample))
     if not dependent.any():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +15,11 @@ from synthcity_fairvq.table.checks import check_frame, check_names, check_people
 from synthcity_fairvq.table.discovery import find_rules
 from synthcity_fairvq.table.fields import Domain, Field
 from synthcity_fairvq.table.intake import take_in
-from synthcity_fairvq.table.people import People
+from synthcity_fairvq.table.people import MIN_COUNT, People
 from synthcity_fairvq.table.roles import ROLES, SURROGATE_ROLES, Profile, Role
 from synthcity_fairvq.table.rules import Rules
 from synthcity_fairvq.table.summary import announce, tabulate
+from synthcity_fairvq.table.surrogates import fit_surrogate
 from synthcity_fairvq.table.values import Column, Known, Mask, TrainingRows, Values
 
 
@@ -68,7 +69,7 @@ class Table:
         *,
         roles: Mapping[Hashable, Role] | None = None,
         entity: Hashable | None = None,
-        min_count: int = 5,
+        min_count: int = MIN_COUNT,
         rules: bool = True,
         keep: Sequence[Hashable] = (),
         rng: np.random.Generator,
@@ -148,13 +149,27 @@ class Table:
             raise ValueError(f"Column {name!r} is not modelled: it gets surrogates. Change its role with roles=.")
         return self.modelled.index(j)
 
+    def field(self, name: Hashable) -> Field:
+        return self.fields[self._position(name)]
+
+    def clear_of(self, frame: pd.DataFrame, min_count: int, rng: np.random.Generator) -> Table:
+        """This table, with surrogates that equal no value of `frame`, which includes the rows that were fitted."""
+        fields, people = list(self.fields), People(np.arange(len(frame)), min_count)
+        for j, field in enumerate(self.fields):
+            if field.surrogate is not None:
+                profile = Profile.of(field.name, frame[field.name], people)
+                unique = getattr(field.surrogate, "unique", False)
+                surrogate = fit_surrogate(profile, rng, is_text=field.role == "text", unique=unique)
+                fields[j] = replace(field, surrogate=surrogate)
+        return replace(self, fields=tuple(fields))
+
     def domains(self) -> dict[Hashable, Domain]:
         """What each source column can hold in the output."""
         return {field.name: field.domain() for field in self.fields}
 
     def withheld_labels(self, name: Hashable) -> int:
         """How many labels of a category, or codes of a number with few values, were too rare to keep."""
-        return self.fields[self._position(name)].withheld_labels
+        return self.field(name).withheld_labels
 
     def determinants(self, name: Hashable) -> tuple[Hashable, ...]:
         """The columns that exactly determine a `keep` column."""
@@ -167,11 +182,11 @@ class Table:
 
     def is_quantity(self, name: Hashable) -> bool:
         """Whether a column holds numbers, dates or durations, in whatever type."""
-        return self.fields[self._position(name)].scale is not None
+        return self.field(name).scale is not None
 
     def quantities(self, name: Hashable, series: pd.Series) -> np.ndarray:
         """Values of such a column as floats, in the same order of size."""
-        field = self.fields[self._position(name)]
+        field = self.field(name)
         cells, unknown = field.read(series)
         if unknown.any():
             raise field.cannot_hold(series[unknown].tolist()[0])

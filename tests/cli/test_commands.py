@@ -70,6 +70,22 @@ def test_a_report_holds_out_a_fifth_of_the_people(fairvq, loans, monkeypatch):
     assert (len(made), made["balance"].dtype) == (600, float)
 
 
+def test_fresh_keys_differ_from_the_held_out_ones(fairvq):
+    # The keys are spread evenly, so the widest range that is free in the training rows holds held-out ones.
+    real = pd.DataFrame({"ref": [f"K{number:03}" for number in range(0, 1000, 10)], "kind": ["a", "b"] * 50})
+    real.to_csv("real.csv", index=False)
+    assert fairvq("synthesize", "real.csv", "-o", "out.csv", "--report", "--epochs", 1, "--seed", 0).code == 0
+    assert not as_text("out.csv").ref.isin(real.ref).any()
+
+
+def test_the_holdout_does_not_make_a_small_group_vanish(fairvq):
+    groups = [*"abcdefgh"] * 5 + ["z"] * 160
+    pd.DataFrame({"group": groups, "hired": [0, 1, 1] * 66 + [0, 1]}).to_csv("real.csv", index=False)
+    options = "-o out.csv --report --protected group --outcome hired --epochs 1 --seed 0 -n 1000"
+    assert fairvq("synthesize", "real.csv", *options.split()).code == 0
+    assert set(as_text("out.csv").group) == set(groups)
+
+
 def test_guarded_output_evaluates_as_its_source(fairvq, loans):
     as_text(loans).replace("=cmd()", "'=cmd()").to_csv("copy.csv", index=False)
     result = fairvq("evaluate", loans, "copy.csv")

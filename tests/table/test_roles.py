@@ -112,6 +112,20 @@ def test_long_numbers_are_keys_unless_they_are_times(fit, rng):
     assert fit(frame)[0].roles.role.tolist() == ["identifier", "number"]
 
 
+def test_long_numbers_that_repeat_are_not_measurements(fit, rng, caplog):
+    cards = rng.integers(4 * 10**15, 5 * 10**15, N)
+    frame = pd.DataFrame({"seldom": cards[np.arange(N) // 2], "often": cards[np.arange(N) % 50]})
+    assert fit(frame)[0].roles.role.tolist() == ["identifier", "category"]
+    assert "Identifiers repeat in 'often'" in caplog.text
+
+
+def test_amounts_in_several_spellings_are_refused_and_not_replaced_by_keys(fit, rng):
+    frame = pd.DataFrame({"x": [f"({-x:.2f})" if x < 0 else f"{x:.2f}" for x in rng.normal(10, 12, N)]})
+    with pytest.raises(ValueError, match="'x' holds mostly numbers or dates"):
+        fit(frame)
+    assert fit(frame, roles={"x": "identifier"})[0].domains()["x"].is_surrogate
+
+
 def test_empty_text_among_keys_is_a_gap(fit, rng):
     frame = pd.DataFrame({"x": [f"K{i:04}" if i % 3 else "" for i in range(N)]})
     table, rows = fit(frame)

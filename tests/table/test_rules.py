@@ -177,3 +177,11 @@ def test_a_persons_constants_do_not_determine_each_other(fit, rng):
     each = pd.DataFrame({"who": range(80), "height": rng.normal(size=80), "job": rng.choice(["cook", "vet"], 80)})
     visits = each.loc[each.index.repeat(8)]
     assert fit(visits)[0].rules == fit(visits, entity="who")[0].rules == ()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [1e200, 1e-200])
+def test_sums_are_found_among_numbers_of_any_size(size, fit, rng):
+    net, tax = rng.normal(size=(2, 300)) * size
+    table, _ = fit(pd.DataFrame({"net": net, "tax": tax, "total": net + tax, "other": rng.normal(size=300)}))
+    assert [rule[:14] for rule in table.rules] == ["'total' equals"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthcity_fairvq import FairDiffuseVQVAE, batches, load
+from synthcity_fairvq import FairDiffuseVQVAE, batches, evaluate, load
 
 N = 600
 
@@ -97,6 +97,50 @@ def test_numbers_and_dates_in_conditions_compare_by_size_whatever_their_type(sav
 def test_a_categorical_of_surrogates_stays_one_across_batches(messy, monkeypatch):
     monkeypatch.setattr(batches, "MOST_ROWS", 20)
     assert fitted(messy[["name", "job"]].astype("category")).sample(50).name.dtype == "category"
+
+
+@pytest.mark.parametrize("outcome", ["pay", "band"])
+def test_a_number_that_one_person_repeats_is_neither_sampled_nor_saved(outcome, rng, tmp_path):
+    person, pay = np.arange(100).repeat(6), rng.normal(50_000, 9000, 100).round(2)
+    frame = pd.DataFrame({"person": person, "sex": person % 2, "pay": pay[person], "band": pay[person] > 50_000})
+    roles = {"protected": "sex", "after_outcome": "band"} if outcome == "pay" else {}
+    model = fitted(frame, entity="person", outcome=outcome, **roles)
+    model.save(tmp_path / "model")
+    saved = (tmp_path / "model").read_bytes()
+    assert model.sample(1000).pay.isin(pay).mean() < 0.02
+    assert sum(number.tobytes() in saved for number in pay) <= 6  # the bounds, and the values beside the rule's cut
+
+
+@pytest.mark.parametrize("condition", [("id", "<", 1100), ("name", ">", "M"), ("id", "not in", [1000])])
+def test_a_condition_on_surrogates_is_refused(saved, condition):
+    with pytest.raises(ValueError, match="gets fresh surrogates"):
+        load(saved).sample(5, where=[condition])
+
+
+@pytest.mark.parametrize("asked", [{"given": {"job": ["cook", "vet"]}}, {"where": [("job", "==", ["cook", "vet"])]}])
+def test_a_list_for_one_cell_is_refused(saved, asked):
+    with pytest.raises(ValueError, match=r"one value.*'in'"):
+        load(saved).sample(5, **asked)
+
+
+def test_completed_rows_keep_a_withheld_level_in_its_place():
+    grade = pd.Categorical(["mid", *["low", "high"] * 20], ["low", "mid", "high"], ordered=True)
+    frame = pd.DataFrame({"grade": grade, "x": np.arange(41) % 3})
+    pd.testing.assert_frame_equal(fitted(frame).complete(frame), frame)
+
+
+def test_protected_dates_tuple_names_and_a_favourable_text_are_in_the_users_words(rng):
+    born, rate = ("person", "born"), ("loan", "rate")
+    days = pd.Timestamp("1960") + pd.to_timedelta(rng.integers(15_000, size=300), "D")
+    frame = pd.DataFrame({born: days, rate: rng.choice(["10%", "20%", "30%"], 300)})
+    named = {"protected": born, "outcome": rate, "favorable": "10%"}
+    model = fitted(frame, bins={born: ["1980-01-01"]}, **named)
+    assert model.fitted.groups.names == (f"{born}=before 1980-01-01", f"{born}=1980-01-01 or later")
+    groups = evaluate(frame, model.sample(), **named).groups
+    assert groups.index.str.fullmatch(r".*=(before )?19\d\d-\d\d-\d\d.*").all()
+    assert groups.real_rate @ groups.real_rows == pytest.approx((frame[rate] == "10%").sum())
+    with pytest.raises(ValueError, match="rising cut points"):
+        fitted(frame, bins={born: [1980]}, **named)
 
 
 def test_text_keys_do_not_turn_into_numbers():

@@ -19,6 +19,11 @@ MOMENTS = DAYS + pd.to_timedelta(["01:30:00", "03:00:07", "04:15:00", "23:59:59"
 PLUS_TWO = dt.timezone(dt.timedelta(hours=2))
 
 COLUMNS = {
+    "attached unit": ("number", pd.Series(["56.5kg", "70.0kg", "81.2kg", "103.9kg"])),
+    "compound unit": ("number", pd.Series(["67.2 mg/dL", "88.0 mg/dL", "108.6 mg/dL"])),
+    "degrees": ("number", pd.Series(["-0.9°C", "10.1°C", "23.0°C"])),
+    "currency code": ("number", pd.Series(["USD 644.01", "USD 1,773.90", "USD 5.00"])),
+    "labels too long for a float": ("category", pd.Series([2**60 + 1, 2**60 + 3, 2**60 + 5])),
     "int8": ("number", pd.Series([-128, 0, 5, 127], dtype="int8")),
     "uint64": ("number", pd.Series([0, 1, 7, 2**40], dtype="uint64")),
     "Int64": ("number", pd.Series([1, None, 3, 9], dtype="Int64")),
@@ -166,6 +171,12 @@ def test_mixed_offsets_keep_their_instants(fit, rng):
 def test_integers_declared_as_dates_stay_dates(fit, rng):
     table, rows = fit(repeated(pd.Series([20200115, 20200220, 0])), roles={"x": "date"})
     assert table.decode(rows.values[[0, -1]] + 17 * 86_400, rng).x.tolist() == [20200201, 0]
+
+
+def test_dates_that_are_partly_text_stay_dates(fit, rng):
+    days = pd.date_range("2020-01-01", periods=100)
+    table, rows = fit(pd.DataFrame({"x": [day if i % 2 else str(day.date()) for i, day in enumerate(days)]}))
+    assert table.decode(rows.values, rng).x[4:-4].tolist() == days[4:-4].tolist()
 
 
 def test_words_for_a_gap_leave_a_column_numeric(fit, rng):
