@@ -176,21 +176,22 @@ class Synthesizer:
     ) -> Batches:
         """The rows of `sample`, for the same arguments, as a lazy sequence of DataFrames in flat memory."""
         conditions = read_conditions(where)
+        cells: pd.DataFrame | None = None
         if isinstance(given, pd.DataFrame):
-            n = len(given) if n is None else n
+            cells, n = given.copy(), len(given) if n is None else n
             if len(given) not in (1, n):
                 raise ValueError(f"given has {len(given)} rows, but {n} rows were asked for.")
         elif given is not None and not isinstance(given, Mapping):
             raise TypeError(f"given must map columns to values, or be a DataFrame, not {type(given).__name__}.")
-        else:
-            given = pd.DataFrame([dict(given)]) if given else None
+        elif given:
+            cells = pd.DataFrame([dict(given)])
         for condition in conditions:
             self._check_condition(condition)
-            if condition.operator == "==" and (given is None or condition.column not in given):
-                given = pd.DataFrame(index=[0]) if given is None else pd.DataFrame(given, copy=True)
-                given[condition.column] = condition.value
+            if condition.operator == "==" and (cells is None or condition.column not in cells):
+                cells = pd.DataFrame(index=[0]) if cells is None else cells
+                cells[condition.column] = condition.value
                 conditions = [other for other in conditions if other is not condition]
-        return self._request(self.fitted.n_rows if n is None else n, given, True, conditions, random_state, options)
+        return self._request(self.fitted.n_rows if n is None else n, cells, True, conditions, random_state, options)
 
     def complete(
         self,

@@ -69,8 +69,12 @@ def test_trees_keep_no_real_number(world, step):
     assert not np.isin(splits, world.draw(10_000, 0)[:, 2].astype(np.float32)).any()
 
 
-def test_good_outcomes_are_left_alone(world, step, release):
-    values = world.draw(500, 2)
+def test_good_outcomes_are_left_alone(world, release):
+    # A pattern that 300 real rows teach poorly, so that the perfect generator does not merely tie with their model.
+    real, values = world.draw(300, 0), world.draw(8000, 1)
+    for rows in (real, values):
+        rows[:, -1] = rows[:, 2] * rows[:, 3] > 0
+    step = world.fit(real, values, protected=())
     assert not step.redraws
     assert np.array_equal(release(step, values, "none"), values)
 
