@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test test-current-torch
 
 .venv/installed: pyproject.toml $(wildcard shims/*.py)
 	$(PYTHON) -m venv .venv
@@ -18,3 +18,14 @@ test: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Synthcity holds torch at 2.2, but a GPU machine has a current one, and the plain classes must run there too.
+.venv-torch/installed: Makefile
+	$(PYTHON) -m venv .venv-torch
+	.venv-torch/bin/pip install --quiet --no-compile torch==2.13.0 "pandas<3" faker matplotlib pytest pytest-xdist \
+		safetensors scikit-learn tqdm xgboost-cpu
+	touch $@
+
+test-current-torch: .venv-torch/installed
+	PYTHONPATH=$(CURDIR) OMP_NUM_THREADS=1 .venv-torch/bin/pytest --numprocesses 2 --dist loadfile \
+		tests/vqdiffusion tests/rccgan tests/generators/test_promises.py tests/generators/test_saved_versions.py

@@ -49,9 +49,9 @@ class Roles:
     def obstacle(self, table: Table, min_count: int) -> str | None:
         """Why no fairness step can be applied to `table`, if there is a reason."""
         if not self.protected:
-            return "Fairness needs groups: name the protected column with protected= at fit."
+            return "Fairness needs groups: name the protected column with protected=."
         if self.outcome is None:
-            return "Fairness changes an outcome: name it with outcome= at fit, or pass fairness='none'."
+            return "Fairness changes an outcome: name it with outcome=, or pass fairness='none'."
         if self.outcome in self.protected:
             return f"{self.outcome!r} is both protected and the outcome, so it cannot be made fair."
         for name in (self.outcome, *self.protected):
@@ -111,6 +111,8 @@ class Pipeline:
         if obstacle and sampling.fairness != "none":
             raise ValueError(obstacle)
         groups = Groups.named(table, rows, roles.protected, bins)
+        if len(groups.names) < 2 and sampling.fairness != "none":
+            raise ValueError(f"Fairness compares groups, but all rows fall into one: {groups.names[0]}.")
         # A mistake in the shares or the favourable label should not wait for the end of training.
         groups.shares(sampling.group_shares)
         favorable = None
@@ -127,7 +129,8 @@ class Pipeline:
         has_step = roles.outcome is not None and roles.outcome not in roles.protected
         run = Run(device, rng, deadline(GENERATOR_SHARE if has_step else 0.97), verbose)
         run.epochs, run.batch_size, run.lr = settings.epochs, settings.batch_size, settings.lr
-        engine = recipe.fit(rows, Grouping(groups.of(rows.values), len(groups.names), groups.columns), run)
+        with torch.enable_grad():
+            engine = recipe.fit(rows, Grouping(groups.of(rows.values), len(groups.names), groups.columns), run)
         if any(stage.stopped == "time budget" for stage in run.stages):
             notify(f"max_seconds={settings.max_seconds:g} cut training short: a longer fit gives more faithful rows.")
         pipeline = cls(table, roles, groups, engine, None, obstacle, run.stages, len(frame))

@@ -65,7 +65,10 @@ def fit(
 
 def _stratifiers(source: Source, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[float]]) -> Cuts:
     """The protected columns that can have small groups. A quantity without `bins` is cut at quartiles, so it cannot."""
-    cuts: dict[Hashable, Sequence[float] | None] = {name: bins[name] for name in protected if name in bins}
+    # Bins of dates are left to the fit, which knows how the column spells them.
+    cuts: dict[Hashable, Sequence[float] | None] = {
+        name: bins[name] for name in protected if name in bins and np.asarray(bins[name]).dtype.kind in "iuf"
+    }
     if others := [name for name in protected if name not in bins]:
         found = dask.compute(*(delayed(_some_values)(part, others) for part in source.parts(others)))
         for name, columns in zip(others, zip(*found, strict=True), strict=True):

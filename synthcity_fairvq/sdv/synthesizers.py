@@ -41,7 +41,8 @@ class Sampler:
     def loss_values(self) -> pd.DataFrame:
         """Those of the main stage. A generator without a discriminator leaves that column blank."""
         fitted: Any = self.synthesizer.fitted
-        losses = pd.DataFrame(fitted.stages[-1].records).rename(columns={"loss": "generator_loss"})
+        records = fitted.stages[-1].records if fitted.stages else {"step": [], "loss": []}
+        losses = pd.DataFrame(records).rename(columns={"loss": "generator_loss"})
         return pd.DataFrame(
             {
                 "Epoch": losses["step"] * fitted.engine.config.batch_size / fitted.n_rows,

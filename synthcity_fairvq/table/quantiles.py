@@ -35,11 +35,11 @@ class Quantiles:
     def fit(cls, numbers: np.ndarray, step: float, min_count: int, people: Indices | None = None) -> Quantiles:
         """A frequent value is a bin by itself, so its share is exact and nothing is drawn from the void beside it."""
         distinct, counts = np.unique(numbers, return_counts=True)
-        size = max(min_count, len(numbers) // MOST_BINS)
         holders = counts if people is None else people_per_value(numbers, people)[1]
-        frequent, before = (counts >= size) & (holders >= min_count), np.cumsum(counts) - counts
+        size = max(min_count, holders.sum() // MOST_BINS)
+        frequent, before = holders >= size, np.cumsum(counts) - counts
         apart = frequent[1:] | frequent[:-1]
-        starts = np.flatnonzero(np.r_[True, apart | (np.diff(before // size) > 0)])
+        starts = np.flatnonzero(np.r_[True, apart | (np.diff((np.cumsum(holders) - holders) // size) > 0)])
         low, high = distinct[starts], distinct[np.r_[starts[1:], len(distinct)] - 1]
         joined = np.flatnonzero(~apart[starts[1:] - 1])
         middle = to_grid(high[joined] / 2 + low[joined + 1] / 2 - step / 2, step)

@@ -111,6 +111,11 @@ def test_a_bad_fit_names_its_cause_and_leaves_the_model_unfitted(generator, loan
         model.sample(1)
 
 
+def test_a_single_group_is_refused_before_training(loans):
+    with pytest.raises(ValueError, match="all rows fall into one"):
+        FairDiffuseVQVAE().fit(loans.query("sex == 'man'"), protected="sex", outcome="approved")
+
+
 def test_an_empty_table_is_refused(generator, loans):
     with pytest.raises(ValueError, match=r"empty|no rows"):
         generator().fit(loans[:0])

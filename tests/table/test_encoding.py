@@ -33,6 +33,11 @@ def test_one_persons_repeated_value_is_not_kept():
     assert 0.123456 not in np.r_[quantiles.low, quantiles.high]
 
 
+def test_a_bin_holds_several_people_however_many_rows_each_has():
+    salaries = np.random.default_rng(0).uniform(20_000, 90_000, 100)
+    assert len(Quantiles.fit(salaries.repeat(12), 0, 5, np.arange(100).repeat(12)).low) == 20
+
+
 def test_spikes_placeholders_and_gaps_come_back_exactly():
     rng = np.random.default_rng(1)
     hours = rng.choice([40, -999, np.nan, 0], N, p=[0.45, 0.03, 0.1, 0.42])
