@@ -33,6 +33,16 @@ def load_yardstick(suite: Path) -> ModuleType:
     return importlib.import_module("yardstick")
 
 
+def load_tasks(name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[Any]:
+    tasks = [yardstick.load(name, split) for split in range(5 if args.rows else args.splits)]
+    folds = [task.test[: (args.rows or 0) // 5] for task in tasks]
+    for split, task in enumerate(tasks):
+        task.protected = args.groups or task.protected
+        if args.rows:  # five folds of one smaller table
+            task.train, task.test = pd.concat(folds[:split] + folds[split + 1 :], ignore_index=True), folds[split]
+    return tasks[: args.splits]
+
+
 def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Namespace) -> dict[str, Any]:
     """Fit and sample in a fresh process, unless that is done already. Returns the timings."""
     if not (folder / "times.json").exists():
@@ -69,11 +79,7 @@ def distances(task: Any, synthetic: pd.DataFrame) -> dict[str, float]:
 
 def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
     """One row of figures for each fairness setting of one generator on one table."""
-    tasks = [yardstick.load(name, split) for split in range(args.splits)]
-    for task in tasks:
-        if args.rows:
-            task.train, task.test = task.train[: args.rows * 4 // 5], task.test[: args.rows // 5]
-        task.protected = args.groups or task.protected
+    tasks = load_tasks(name, yardstick, args)
     home = (
         args.results
         / f"threads-{args.threads}"
