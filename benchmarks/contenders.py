@@ -7,7 +7,6 @@ that nothing is imported before it is needed and peak memory belongs to one gene
 from __future__ import annotations
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -159,6 +158,11 @@ def timed(action: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
     return result, {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
 
 
+def peak_gb() -> float:
+    """On Linux. Not `getrusage`, whose figure starts at the parent process's."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 2**20
+
+
 def main(folder: Path) -> None:
     """Do the job that `folder/job.json` describes. `times.json`, written last, marks it as done."""
     spec = json.loads((folder / "job.json").read_text())
@@ -170,7 +174,7 @@ def main(folder: Path) -> None:
         if not wanted or setting in wanted:
             rows, times[setting] = timed(partial(sample, count))
             rows.to_csv(folder / f"{setting}.csv", index=False)
-    times["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    times["peak_gb"] = peak_gb()
     (folder / "times.json").write_text(json.dumps(times, indent=1))
 
 
