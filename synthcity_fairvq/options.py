@@ -22,7 +22,7 @@ def as_names(names: Hashable | Sequence[Hashable], columns: Iterable[Hashable] =
         return ()
     if isinstance(names, tuple) and names in [column for column in columns if isinstance(column, tuple)]:
         return (names,)
-    return tuple(dict.fromkeys(names)) if pd.api.types.is_list_like(names) else (names,)
+    return tuple(dict.fromkeys(names)) if isinstance(names, Iterable) and pd.api.types.is_list_like(names) else (names,)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -117,7 +117,7 @@ class Trainer:
         seed = int(self.run.rng.integers(2**63))
         # The averaged weights are the ones checked and kept, so that a stage stopped early is as good as annealed.
         average = copy.deepcopy(network).requires_grad_(False)
-        averaged, current = list(average.parameters()), [weight.detach() for weight in network.parameters()]
+        averaged, current = ([weight.detach() for weight in each.parameters()] for each in (average, network))
 
         def step(progress: float) -> dict[str, Tensor]:
             index, given = self.masks.draw(
