@@ -102,7 +102,10 @@ def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespa
                 else yardstick.score(runs) | distances(*runs[0])
             )
             kept.write_text(json.dumps({name: round(float(value), 4) for name, value in figures.items()}))
-        clock = pd.DataFrame({"fit_s": t["fit"]["seconds"], "sample_s": t[setting]["seconds"]} for t in times)
+        clock = pd.DataFrame(
+            {f"{phase}_{unit}": t[key][unit] for phase, key in (("fit", "fit"), ("sample", setting)) for unit in t[key]}
+            for t in times
+        )
         cost = clock.mean().round(2).to_dict() | {"peak_gb": round(max(t["peak_gb"] for t in times), 2)}
         rows.append({"task": name, "generator": entry, "setting": setting} | json.loads(kept.read_text()) | cost)
     return rows
