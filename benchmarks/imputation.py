@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
@@ -31,6 +32,17 @@ def iterative(train: pd.DataFrame, gappy: pd.DataFrame, *, draw: bool) -> pd.Dat
     return filled.assign(**chosen)[list(gappy)]
 
 
+def iterative_forest(train: pd.DataFrame, gappy: pd.DataFrame) -> pd.DataFrame:
+    """The stronger, missForest-like set-up: trees, on labels coded in order of frequency."""
+    labels = {name: train[name].value_counts().index for name in train.select_dtypes(object)}
+    both = pd.concat([train[:10_000], gappy], ignore_index=True)
+    coded = both.assign(**{name: both[name].map({v: k for k, v in enumerate(each)}) for name, each in labels.items()})
+    forest = ExtraTreesRegressor(20, min_samples_leaf=3, random_state=0)
+    imputer = IterativeImputer(forest, max_iter=3, random_state=0).set_output(transform="pandas")
+    filled = imputer.fit_transform(coded)[-len(gappy) :].set_axis(gappy.index)
+    return filled.assign(**{name: each[filled[name].round().astype(int)] for name, each in labels.items()})
+
+
 def errors(truth: pd.DataFrame, filled: pd.DataFrame, blank: pd.DataFrame) -> dict[str, float]:
     labels, numbers = truth.select_dtypes(object), truth.select_dtypes("number")
     right = (filled[list(labels)] == labels).astype(float).where(blank)
@@ -49,6 +61,7 @@ def main() -> None:
         "complete, draws=15": model.complete(gappy, random_state=0, draws=15),
         "IterativeImputer, sample_posterior": iterative(train, gappy, draw=True),
         "IterativeImputer": iterative(train, gappy, draw=False),
+        "IterativeImputer, extra trees": iterative_forest(train, gappy),
     }
     print(pd.DataFrame({name: errors(truth, rows, blank) for name, rows in filled.items()}).T.round(3).to_csv())
 
