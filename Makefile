@@ -5,8 +5,8 @@ BIN := .venv/bin
 
 .venv/installed: pyproject.toml $(wildcard shims/*.py)
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet "uv>=0.11"
+	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --editable ".[dev]"
 	touch $@
 
 demo: .venv/installed
