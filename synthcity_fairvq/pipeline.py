@@ -18,6 +18,7 @@ from synthcity_fairvq.notices import notify
 from synthcity_fairvq.options import Sampling, Settings
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table import Table
+from synthcity_fairvq.table.people import TINY_TABLE
 from synthcity_fairvq.table.values import Indices, Known, Values
 from synthcity_fairvq.training import Run, Stage
 
@@ -119,6 +120,10 @@ class Pipeline:
         if roles.favorable is not None:
             favorable = table.field(roles.outcome).as_modelled(roles.favorable)
             read_outcome(rows, table.index(roles.outcome), favorable)
+        if len(np.unique(rows.people)) < TINY_TABLE:
+            notify(
+                f"With fewer than {TINY_TABLE} people, synthetic rows may lie close to real ones. Check with evaluate."
+            )
         notify(_fairness_line(roles, groups, sampling))
         for note in groups.notes:
             notify(note)

@@ -13,6 +13,8 @@ from synthcity_fairvq.table.values import Indices, Mask
 MIN_COUNT = 5
 ENOUGH_HELD_OUT = 150
 MOST_HELD_OUT = 4_000
+TINY_TABLE = 400
+"""With fewer people than this, a holdout is too small to show whether a model has memorised them."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.people import TINY_TABLE
 
 if TYPE_CHECKING:
     from synthcity_fairvq.engine import Engine, Grouping
@@ -75,15 +76,17 @@ class Config:
         if not self.scales_with_table:
             return self
         size = n_rows / 30_000
+        # A tiny holdout is mostly noise, and heeding it in full would stop training before anything is learnt.
+        trust = min(n_rows / TINY_TABLE, 1)
         return replace(
             self,
             n_tokens=self.n_tokens if n_rows >= FEW_ROWS else 1,
             n_codes=min(self.n_codes, 2 ** max(2, round(math.log2(n_rows / 100) / 2 + 0.5))),
-            memory_penalty=self.memory_penalty * min(size**-0.45, 6.5),
+            memory_penalty=self.memory_penalty * min(size**-0.45, 6.5) * trust**2,
             patience=self.patience * (1 if n_rows >= FEW_ROWS else 2),
             # SOAP learns chance patterns as quickly as real ones, which leaves early stopping nothing to choose from.
             optimizer=self.optimizer if n_rows >= FEW_ROWS else "adam",
-            lr=self.lr * min(max(size, 0.01) ** 0.3, 1),
+            lr=self.lr * min(max(size, 0.01) ** 0.3 / trust, 1),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * size**0.25))),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
             refiner_steps=round(self.refiner_steps * min(size**0.15, 2)),

@@ -59,7 +59,9 @@ def test_parity_keeps_most_of_the_accuracy(step, release, generated, people):
 )
 def test_odds_notions_hold(step, release, generated, people, fairness, metric, least):
     assert judged(metric, generated, people) < 0.7
-    assert judged(metric, release(step, generated, fairness), people) > least
+    # The ratio of one draw varies by about 0.1.
+    ratios = [judged(metric, release(step, generated, fairness, seed=seed), people) for seed in range(5)]
+    assert np.mean(ratios) > least
 
 
 @pytest.mark.parametrize("fairness", ["demographic_parity", "equalized_odds", "equal_opportunity"])
