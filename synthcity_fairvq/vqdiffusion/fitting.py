@@ -28,7 +28,8 @@ from synthcity_fairvq.vqdiffusion.networks import Networks
 from synthcity_fairvq.vqdiffusion.prior import CodePrior
 from synthcity_fairvq.vqdiffusion.refiner import Refiner
 
-CHECKED_ROWS = 2048
+# A check reads this many rows of each side, or fewer of a table so wide that checks would outlast the training.
+CHECKED_ROWS, CHECKED_ELEMENTS = 2048, 2_000_000
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -65,9 +66,10 @@ class Trainer:
         self.codes, self.scores, self.groups = map(self._tensor, (codes, scores, grouping.of_row))
         self.tokens = self.codes.new_zeros(len(codes), config.n_tokens)
         self.learnt = self._tensor(np.flatnonzero(~rows.held_out))
+        checked = int(np.clip(CHECKED_ELEMENTS // len(self.networks.autoencoder.visible), 256, CHECKED_ROWS))
         # A small holdout is repeated: each copy gets noise of its own, which steadies the measurement.
         self.held_out, self.watched = (
-            self._tensor(np.resize(run.rng.permutation(np.flatnonzero(side)), CHECKED_ROWS))
+            self._tensor(np.resize(run.rng.permutation(np.flatnonzero(side)), checked))
             for side in (rows.held_out, ~rows.held_out)
         )
         self.masks = Masks(encoding, codes, np.flatnonzero(~rows.held_out), run.rng, run.device)
