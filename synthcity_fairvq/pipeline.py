@@ -120,7 +120,7 @@ class Pipeline:
         if roles.favorable is not None:
             favorable = table.field(roles.outcome).as_modelled(roles.favorable)
             read_outcome(rows, table.index(roles.outcome), favorable)
-        if len(np.unique(rows.people)) < TINY_TABLE:
+        if rows.n_people < TINY_TABLE:
             notify(
                 f"With fewer than {TINY_TABLE} people, synthetic rows may lie close to real ones. Check with evaluate."
             )

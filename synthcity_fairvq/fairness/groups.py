@@ -86,7 +86,7 @@ class Groups:
             return cls((), (), np.empty((1, 0), dtype=np.int64), np.ones(1))
         attributes = tuple(Attribute.fit(rows, index, bins.get(index), calendars.get(index)) for index in columns)
         levels = _levels(attributes, rows.values[:, columns])
-        smallest = max(rows.min_count, min(SMALLEST_GROUP, len(np.unique(rows.people)) // 10))
+        smallest = max(rows.min_count, min(SMALLEST_GROUP, rows.n_people // 10))
         patterns, left = _patterns(levels, rows.people, smallest)
         while len(patterns) >= MOST_GROUPS:
             smallest += smallest // 4 + 1

@@ -99,11 +99,6 @@ class OutcomeStep:
         cautions = giveaway_notes(evidence, model.truth)
         return cls(groups, outcome, plans, kind, model.scorer, model.redraws, proxy, cautions)
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What users should be told under demographic parity, the default notion."""
-        return self.notes_for("demographic_parity")
-
     def notes_for(self, fairness: Notion) -> tuple[str, ...]:
         """What users should be told under `fairness`: near-perfect predictors, unmeasurable groups, shortfalls."""
         return () if fairness == "none" else self.cautions + self.plans[fairness].notes

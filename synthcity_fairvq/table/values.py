@@ -73,3 +73,7 @@ class TrainingRows:
     people: Indices
     held_out: Mask
     min_count: int
+
+    @property
+    def n_people(self) -> int:
+        return len(np.unique(self.people))

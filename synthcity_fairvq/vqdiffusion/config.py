@@ -6,8 +6,6 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.people import TINY_TABLE
 
@@ -95,7 +93,7 @@ class Config:
     def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> Engine:
         from synthcity_fairvq.vqdiffusion.fitting import fit  # it imports this module
 
-        return fit(self.for_table(len(np.unique(rows.people))), rows, grouping, run)
+        return fit(self.for_table(rows.n_people), rows, grouping, run)
 
 
 PRESETS = {

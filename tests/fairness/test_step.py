@@ -102,10 +102,10 @@ def test_a_column_that_follows_from_the_outcome_is_pointed_out_until_it_is_named
     real, generated = world.draw(1500, 0), world.draw(3000, 1)
     for values in (real, generated):
         values[:, 3] = np.abs(values[:, 3]) * values[:, -1]
-    assert "'noise' predicts 'loan' almost perfectly" in world.fit(real, generated).notes[0]
+    assert "'noise' predicts 'loan' almost perfectly" in world.fit(real, generated).notes_for("demographic_parity")[0]
     step = world.fit(real, shuffled(generated), after=[3])
     assert not step.redraws
-    assert not any("almost perfectly" in note for note in step.notes)
+    assert not any("almost perfectly" in note for note in step.notes_for("demographic_parity"))
     altered = generated * [1, 1, 1, -5, 1]
     assert np.array_equal(release(step, altered)[:, -1], release(step, generated)[:, -1])
 
@@ -151,7 +151,7 @@ def test_an_outcome_with_many_classes_keeps_its_rare_ones(make_world, release):
     step = world.fit(world.draw(800, 0), shuffled(world.draw(1000, 1)))
     assert not step.redraws
     assert set(release(step, world.draw(5000, 2))[:, -1]) == set(range(15))
-    assert "rarer ones as a whole" in step.notes[-1]
+    assert "rarer ones as a whole" in step.notes_for("demographic_parity")[-1]
 
 
 @pytest.mark.parametrize(("n_rows", "scale", "reason"), [(500, 0, "fewer than two values"), (12, 1, "fewer than 20")])
@@ -167,7 +167,7 @@ def test_with_no_time_left_the_step_still_works_and_says_so(world, release):
     step, values = world.fit(deadline=time.monotonic()), world.draw(20_000, 2)
     released = release(step, values)
     assert released[values[:, 0] == 1, -1].mean() == pytest.approx(values[:, -1].mean(), abs=0.04)
-    assert "max_seconds" in step.notes[0]
+    assert "max_seconds" in step.notes_for("demographic_parity")[0]
 
 
 def test_a_guessed_favourable_outcome_is_stated(redrawing, step):
