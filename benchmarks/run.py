@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import itertools
 import json
 import os
 import subprocess
@@ -25,6 +26,13 @@ import yaml
 from synthcity_fairvq.evaluation import privacy_figures
 
 OWN_FIGURES = ("membership_auc", "dcr", "holdout_dcr", "nndr", "holdout_nndr")
+# The peers that can take hours: the options that set their epochs, and the fewest that they run by default.
+EPOCHS = {
+    "sdv_ctgan": (["epochs"], 300),
+    "synthcity_ctgan": (["n_iter"], 100),
+    "synthcity_ddpm": (["n_iter"], 1000),
+    "synthcity_decaf": (["n_iter", "n_iter_baseline"], 100),
+}
 HERE = Path(__file__).resolve().parent
 
 
@@ -41,6 +49,11 @@ def load_tasks(name: str, yardstick: ModuleType, args: argparse.Namespace) -> li
         if args.rows:  # five folds of one smaller table
             task.train, task.test = pd.concat(folds[:split] + folds[split + 1 :], ignore_index=True), folds[split]
     return tasks[: args.splits]
+
+
+def home_of(entry: str, name: str, args: argparse.Namespace) -> Path:
+    table = "-".join([name, *args.groups, *([str(args.rows)] if args.rows else [])])
+    return Path(args.results, f"threads-{args.threads}", table, entry)
 
 
 def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Namespace) -> dict[str, Any]:
@@ -70,6 +83,23 @@ def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Nam
     return times
 
 
+def extrapolate(name: str, task_name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
+    """A slow peer's times, from a fit of one epoch and one of `args.extrapolate`. Its rows are not worth scoring."""
+    (options, full), (task, *_) = EPOCHS[name], load_tasks(task_name, yardstick, args)
+    entries = (f"{name}:" + ",".join(f"{option}={n}" for option in options) for n in (1, args.extrapolate))
+    one, few = (generate(entry, task, 0, home_of(entry, task_name, args) / "0", args) for entry in entries)
+    each_epoch = (few["fit"]["seconds"] - one["fit"]["seconds"]) / (args.extrapolate - 1)
+    return [
+        {
+            "task": task_name,
+            "generator": name,
+            "setting": f"extrapolated from {args.extrapolate} of {full} epochs and {few['rows']} rows",
+            "fit_seconds": round(one["fit"]["seconds"] + each_epoch * (full - 1)),
+            "sample_seconds": round(few["plain"]["seconds"] * len(task.train) / few["rows"], 1),
+        }
+    ]
+
+
 def distances(task: Any, synthetic: pd.DataFrame) -> dict[str, float]:
     """The privacy figures that the yardstick lacks, from this project's own `evaluation`."""
     roles = dict.fromkeys(task.categorical, "category")
@@ -80,12 +110,7 @@ def distances(task: Any, synthetic: pd.DataFrame) -> dict[str, float]:
 def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
     """One row of figures for each fairness setting of one generator on one table."""
     tasks = load_tasks(name, yardstick, args)
-    home = (
-        args.results
-        / f"threads-{args.threads}"
-        / "-".join([name, *args.groups, *([str(args.rows)] if args.rows else [])])
-        / entry
-    )
+    home = home_of(entry, name, args)
     folders = [home / str(split) for split in range(args.splits)]
     times = [generate(entry, tasks[split], split, folder, args) for split, folder in enumerate(folders)]
     rows = []
@@ -122,12 +147,15 @@ def main() -> None:
     parser.add_argument("--rows", type=int, help="cut each table to this many rows")
     parser.add_argument("--count", type=int, help="rows to sample; as many as were trained on by default")
     parser.add_argument("--downstream-only", action="store_true", help="skip the slower fidelity and privacy scores")
+    parser.add_argument("--extrapolate", type=int, metavar="EPOCHS", help="time slow peers over this many epochs")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
     parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
     args = parser.parse_args()
     yardstick = load_yardstick(args.suite)
-    rows = [row for name in args.tasks for entry in args.generators for row in measure(entry, name, yardstick, args)]
+    rows = []
+    for name, entry in itertools.product(args.tasks, args.generators):
+        rows += (extrapolate if args.extrapolate and entry in EPOCHS else measure)(entry, name, yardstick, args)
     print(pd.DataFrame(rows).to_csv(index=False))
 
 
