@@ -22,6 +22,7 @@ from typing import Any
 
 import pandas as pd
 import yaml
+from plot import plot
 
 from synthcity_fairvq.evaluation import privacy_figures
 
@@ -78,7 +79,7 @@ def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Nam
         python = dict(pair.split("=") for pair in args.python).get(contender, sys.executable)
         threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(args.threads))
         command = [python, str(HERE / "contenders.py"), str(folder)]
-        subprocess.run(command, check=True, cwd=folder, env=os.environ | threads)
+        subprocess.run(command, check=True, cwd=folder, env=os.environ | threads, stdout=sys.stderr)
     times: dict[str, Any] = json.loads((folder / "times.json").read_text())
     return times
 
@@ -148,6 +149,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, help="rows to sample; as many as were trained on by default")
     parser.add_argument("--downstream-only", action="store_true", help="skip the slower fidelity and privacy scores")
     parser.add_argument("--extrapolate", type=int, metavar="EPOCHS", help="time slow peers over this many epochs")
+    parser.add_argument("--plot", type=Path, help="draw detection against time into this image")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
     parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
@@ -157,6 +159,8 @@ def main() -> None:
     for name, entry in itertools.product(args.tasks, args.generators):
         rows += (extrapolate if args.extrapolate and entry in EPOCHS else measure)(entry, name, yardstick, args)
     print(pd.DataFrame(rows).to_csv(index=False))
+    if args.plot:
+        plot(pd.DataFrame(rows), args.plot)
 
 
 if __name__ == "__main__":

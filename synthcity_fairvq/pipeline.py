@@ -23,7 +23,7 @@ from synthcity_fairvq.table.values import Indices, Known, Values
 from synthcity_fairvq.training import Run, Stage
 
 # Of max_seconds, what the generator may take when the outcome model must follow it.
-GENERATOR_SHARE = 0.72
+GENERATOR_SHARE = 0.8
 
 
 @stored("Roles")

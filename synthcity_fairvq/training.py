@@ -65,6 +65,7 @@ class Run:
         check: Callable[[], Mapping[str, float]] | None = None,
         n_checks: int = 20,
         patience: int | None = None,
+        tolerance: float = 0.0,
     ) -> Stage:
         """Call `step` up to `steps` times, and leave `network` in its best state.
 
@@ -75,7 +76,9 @@ class Run:
             check: Measures the network, `n_checks` times in all. Its `held_out` figure, lower being
                 better, chooses the best state; without one, the last finite state is the best.
             patience: Stop after this many checks with no better `held_out`.
+            tolerance: A `held_out` within this share of the lowest is as good, so the later state wins.
         """
+        reuse_freed_memory()
         stage, began = Stage(name), time.monotonic()
         allowed = math.inf if self.deadline is None else max((self.deadline - began) * time_share, 1e-3)
         best, best_loss, waited, progress, checks_done = None, math.inf, 0, 0.0, 0
@@ -86,10 +89,12 @@ class Run:
                 # The slack keeps a slow first step from changing a fit that the budget does not bind.
                 progress = min(max(done / steps, 1.1 * (time.monotonic() - began) / allowed - 0.1), 1.0)
                 bar.update(round(progress * steps) - bar.n)
-                if int(progress * n_checks) == checks_done:
+                # When the clock leads, time is short, and is better spent on steps than on checks.
+                due, gap = int(progress * n_checks), n_checks // 3 if done / steps < progress < 1 else 0
+                if due <= checks_done + gap:
                     continue
                 # Losses are read only here, so a GPU is not made to wait at every step.
-                checks_done = int(progress * n_checks)
+                checks_done = due
                 record = {key: torch.stack([p[key] for p in pending]).mean().item() for key in pending[0]}
                 record |= check() if check else {}
                 stage.records.append({"step": done, **record})
@@ -97,8 +102,9 @@ class Run:
                 if not all(map(math.isfinite, record.values())):
                     stage.stopped = "diverged"
                     break
-                if record.get("held_out", -done) < best_loss:
-                    best, best_loss, waited = copy.deepcopy(network.state_dict()), record.get("held_out", -done), 0
+                loss = record.get("held_out", -done)
+                if loss - tolerance * abs(loss) < best_loss:
+                    best, best_loss, waited = copy.deepcopy(network.state_dict()), min(loss, best_loss), 0
                 elif (waited := waited + 1) == patience:
                     stage.stopped = "held-out loss"
                     break
@@ -112,6 +118,15 @@ class Run:
         network.load_state_dict(best)
         self.stages.append(stage)
         return stage
+
+
+def reuse_freed_memory() -> None:
+    """Spare a loop of tensor arithmetic its page faults, which can take a fifth of its time.
+
+    glibc hands large freed blocks back to the system, until it has seen a still larger one freed (see M_MMAP_THRESHOLD
+    in mallopt(3)). This block is never touched, so it costs nothing here or under any other allocator.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)
 
 
 def batches(n_rows: int, batch_size: int, generator: torch.Generator) -> Iterator[Tensor]:

@@ -101,15 +101,15 @@ class Generator(nn.Module):
 
     def relaxed(self, cells: Cells, rng: torch.Generator) -> Tensor:
         """Drawn rows as `features`, with a gradient that reaches the choice of modes."""
-        members = self.segments.members
+        total = self.segments.sum
         if self.temperature is None:
             # Exact one-hots, which take the gradient of their expectation.
             nudge = cells.chances - cells.chances.detach()
-            return self.features(*self.draw(cells, rng)) + torch.cat([nudge, (nudge * self.centres) @ members], 1)
+            return self.features(*self.draw(cells, rng)) + torch.cat([nudge, total(nudge * self.centres)], 1)
         logits = (cells.chances.log() + gumbel_like(cells.chances, rng)) / self.temperature
         top = logits.detach().gather(1, self.segments.argmax(logits) + self.segments.starts)
         soft = self.segments.softmax(logits - self.segments.spread(top))
-        carried = (soft * self.centres) @ members + (soft * self.spreads) @ members * self._offsets(cells, rng)
+        carried = total(soft * self.centres) + total(soft * self.spreads) * self._offsets(cells, rng)
         return torch.cat([soft, carried], 1)
 
     def _offsets(self, cells: Cells, rng: torch.Generator) -> Tensor:

@@ -103,7 +103,7 @@ class Coder:
         return order[np.searchsorted(np.cumsum(self.atom_counts[order]), places, side="right")]
 
 
-def _fit_coder(rows: TrainingRows, index: int, earlier: list[Coder], rng: np.random.Generator) -> Coder:
+def _fit_coder(rows: TrainingRows, index: int, earlier: list[Coder], rng: np.random.Generator, ample: int) -> Coder:
     column, cells = rows.columns[index], rows.values[:, index]
     atoms, counts = np.unique(cells, return_counts=True)
     if column.is_category:
@@ -111,7 +111,7 @@ def _fit_coder(rows: TrainingRows, index: int, earlier: list[Coder], rng: np.ran
         codes = pool_labels(rows, index, labels)
         return Coder(atoms, np.r_[codes, codes.max(initial=-1) + 1][: len(atoms)], counts)
 
-    own = np.isnan(atoms) | np.isin(atoms, find_spikes(cells, rows.people, rows.min_count))
+    own = np.isnan(atoms) | np.isin(atoms, find_spikes(cells, rows.people, rows.min_count, ample))
     coder = Coder(atoms[own], np.arange(own.sum()), counts[own])
     rest = ~np.isnan(cells) & ~np.isin(cells, coder.atoms)
     if not rest.any():
@@ -138,10 +138,11 @@ class Encoding:
     coders: tuple[Coder, ...]
 
     @classmethod
-    def fit(cls, rows: TrainingRows, rng: np.random.Generator) -> Encoding:
+    def fit(cls, rows: TrainingRows, rng: np.random.Generator, ample: int = 0) -> Encoding:
+        """`ample` is as in `find_spikes`."""
         coders: list[Coder] = []
         for index in range(len(rows.columns)):
-            coders.append(_fit_coder(rows, index, coders, rng))
+            coders.append(_fit_coder(rows, index, coders, rng, ample))
         return cls(tuple(coders))
 
     @cached_property

@@ -11,6 +11,8 @@ from synthcity_fairvq.table.values import Indices, TrainingRows, Values
 FEW_VALUES = 32
 MOST_SPIKES = 48
 SMALLEST_SPIKE = 20
+# A value that this share of people hold is never too rare for a code.
+AMPLE_SHARE = 0.02
 MOST_SOURCES = 3
 MOST_CODES = 128
 OWN_CODES = 80
@@ -22,16 +24,20 @@ def people_per_value(numbers: np.ndarray, people: Indices) -> tuple[np.ndarray, 
     return counts.index.to_numpy(dtype=float), counts.to_numpy()
 
 
-def find_spikes(numbers: np.ndarray, people: Indices, min_count: int) -> np.ndarray:
-    """The values that get their own code: a short list's common ones, else those far commoner than neighbours."""
+def find_spikes(numbers: np.ndarray, people: Indices, min_count: int, ample: int = 0) -> np.ndarray:
+    """The values that get their own code: a short list's common ones, else those far commoner than neighbours.
+
+    Each is held by `ample` people or by AMPLE_SHARE of them, and always by `min_count`.
+    """
     distinct, counts = people_per_value(numbers, people)
+    fewest = max(min_count, min(ample, AMPLE_SHARE * counts.sum()))
     if len(distinct) <= FEW_VALUES:
-        return distinct[counts >= min_count]
+        return distinct[counts >= fewest]
     around = median_filter(counts, size=7, mode="mirror")
     excess = counts - 2 * around - 3 * np.sqrt(around)
     # Whatever its neighbours do, a large share at one end is a floor, a ceiling or a placeholder.
     excess[[0, -1]] = np.where(counts[[0, -1]] > 0.1 * counts.sum(), counts[[0, -1]], excess[[0, -1]])
-    spikes = np.flatnonzero((excess > 0) & (counts >= max(SMALLEST_SPIKE, min_count)))
+    spikes = np.flatnonzero((excess > 0) & (counts >= max(SMALLEST_SPIKE, fewest)))
     return np.sort(distinct[spikes[np.argsort(-excess[spikes], kind="stable")[:MOST_SPIKES]]])
 
 

@@ -21,8 +21,9 @@ UNBOUNDED = 10**9
 @stored("vqdiffusion.Config")
 @dataclass(frozen=True)
 class Config:
-    """The defaults are for a table of tens of thousands of rows; `for_table` scales them to others."""
+    """The defaults are for a table of tens of thousands of rows; `for_table` and `for_row` scale them."""
 
+    code_people: int = 300  # who must hold a number for it to be a code; rarer ones are learnt better as scores
     # Stage 1, the autoencoder
     n_tokens: int = 2
     n_codes: int = 16
@@ -38,8 +39,9 @@ class Config:
     d_prior: int = 128
     prior_steps: int = 400
     # Stage 2, the refiner
-    d_refiner: int = 192
-    n_blocks: int = 2
+    d_refiner: int = 128
+    n_blocks: int = 3
+    gated: bool = True  # gated blocks with gains that follow σ, or plain ones
     n_waves: int = 4
     anchored: bool = True  # start from the reconstruction and classify one-hots, or regress on everything
     one_hot_scale: float = 2.0
@@ -49,11 +51,11 @@ class Config:
     score_noise: tuple[float, float] = (0.6, 1.4)  # (c, p): scores get the noise c σ^p, as their detail is finer
     group_dropout: float = 0.1
     conditioned_share: float = 0.3
-    refiner_steps: int = 2000
+    refiner_steps: int = 2400
     refiner_epochs: int = 400
     checks_each_epoch: bool = False  # or twenty times a stage
     patience: int = 3
-    memory_penalty: float = 0.5  # the weight, when stopping, of the gap between held-out and training loss
+    memory_penalty: float = 0.2  # the weight, when stopping, of the gap between held-out and training loss
     # Optimisation
     optimizer: Literal["soap", "adam"] = "soap"
     batch_size: int = 512
@@ -64,9 +66,9 @@ class Config:
     scales_with_table: bool = True
     # Sampling
     sampler: Literal["dpmpp_2m", "heun"] = "dpmpp_2m"
-    sampler_steps: int = 6
-    sigma_max: float = 5.0
-    sigma_min: float = 0.2
+    sampler_steps: int = 4
+    sigma_max: float = 4.0
+    sigma_min: float = 0.25
     rho: float = 7.0
 
     def for_table(self, n_rows: int) -> Config:
@@ -80,14 +82,25 @@ class Config:
             self,
             n_tokens=self.n_tokens if n_rows >= FEW_ROWS else 1,
             n_codes=min(self.n_codes, 2 ** max(2, round(math.log2(n_rows / 100) / 2 + 0.5))),
-            memory_penalty=self.memory_penalty * min(size**-0.45, 6.5) * trust**2,
+            memory_penalty=self.memory_penalty * min(size**-0.65, 16) * trust**2,
             patience=self.patience * (1 if n_rows >= FEW_ROWS else 2),
             # SOAP learns chance patterns as quickly as real ones, which leaves early stopping nothing to choose from.
             optimizer=self.optimizer if n_rows >= FEW_ROWS else "adam",
             lr=self.lr * min(max(size, 0.01) ** 0.3 / trust, 1),
-            d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * size**0.25))),
+            d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * (2 * size) ** 0.25))),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
             refiner_steps=round(self.refiner_steps * min(size**0.15, 2)),
+        )
+
+    def for_row(self, n_codes: int, n_scores: int) -> Config:
+        """Scores need more sampler steps than codes, and less training, as they are the first to be memorised."""
+        if not self.scales_with_table:
+            return self
+        smooth = n_scores / max(n_codes + n_scores, 1)
+        return replace(
+            self,
+            sampler_steps=round(self.sampler_steps * (1 + smooth)),
+            refiner_steps=round(self.refiner_steps * (1 - 0.45 * smooth)),
         )
 
     def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> Engine:
@@ -100,6 +113,7 @@ PRESETS = {
     "default": Config(),
     # Sections 4 and 5.4 of the paper.
     "paper": Config(
+        code_people=0,
         n_tokens=8,
         n_codes=1024,
         d_code=32,
@@ -109,6 +123,8 @@ PRESETS = {
         autoencoder_steps=UNBOUNDED,
         prior_steps=0,
         d_refiner=512,
+        n_blocks=2,
+        gated=False,
         n_waves=0,
         anchored=False,
         one_hot_scale=1.0,

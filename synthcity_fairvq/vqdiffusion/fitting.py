@@ -30,13 +30,16 @@ from synthcity_fairvq.vqdiffusion.refiner import Refiner
 
 # A check reads this many rows of each side, or fewer of a table so wide that checks would outlast the training.
 CHECKED_ROWS, CHECKED_ELEMENTS = 2048, 2_000_000
+# The share by which two checks differ by chance. It is about all that the last third of training gains.
+CHECK_NOISE = 0.004
 
 Network = TypeVar("Network", bound=nn.Module)
 
 
 def fit(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> Model:
+    encoding = Encoding.fit(rows, run.rng, config.code_people)
+    config = config.for_row(sum(encoding.sizes), len(encoding.scored))
     config = replace(config, batch_size=run.batch_size or config.batch_size)
-    encoding = Encoding.fit(rows, run.rng)
     if not (encoding.coded or encoding.scored):  # every column is constant, so there is nothing to learn
         return Model(config, encoding, grouping.n_groups, {})
     trainer = Trainer(config, encoding, rows, grouping, run)
@@ -92,6 +95,9 @@ class Trainer:
         kept = torch.rand(len(index), 1, generator=generator, device=index.device) >= self.config.group_dropout
         return self.networks.group_vectors(self.groups[index]) * kept
 
+    def _sequences(self) -> Tensor:
+        return torch.cat([self.groups[:, None], self.tokens], dim=1)
+
     def _steps(self, most: int, epochs: int) -> int:
         n_rows, batch_size = len(self.learnt), self.config.batch_size
         return self.run.cap(min(most, epochs * math.ceil(n_rows / batch_size)), n_rows, batch_size)
@@ -146,7 +152,15 @@ class Trainer:
         epochs = math.ceil(steps * config.batch_size / len(self.learnt))
         n_checks = epochs if config.checks_each_epoch else 20
         self.run.train(
-            name, average, step, steps, time_share=time_share, check=check, n_checks=n_checks, patience=config.patience
+            name,
+            average,
+            step,
+            steps,
+            time_share=time_share,
+            check=check,
+            n_checks=n_checks,
+            patience=config.patience,
+            tolerance=CHECK_NOISE,
         )
         network.load_state_dict(average.state_dict())
 
@@ -192,7 +206,7 @@ class Trainer:
         config, prior = self.config, self.networks.prior
         if prior is None:
             return
-        sequences = torch.cat([self.groups[:, None], self.tokens], dim=1)
+        sequences = self._sequences()
 
         def loss(network: CodePrior, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
             return network.loss(cells, sequences[index]).mean()
@@ -202,10 +216,18 @@ class Trainer:
 
     def train_refiner(self) -> None:
         config, networks = self.config, self.networks
+        # Rows share few sequences, so each is decoded once: without its group, and then with it.
+        distinct = np.unique(self._sequences().cpu().numpy(), axis=0, return_inverse=True)
+        sequences, which = self._tensor(distinct[0]), self._tensor(distinct[1].ravel())
+        groups = networks.group_vectors(sequences[:, 0])
+        decoded = torch.stack([networks.autoencoder.reconstruction(sequences[:, 1:], groups * kept) for kept in (0, 1)])
+        if config.anchored and self.scores.shape[1]:
+            centres = decoded[1, which[self.learnt], networks.segments.width :]
+            networks.refiner.align(self.scores[self.learnt] - centres)
 
         def loss(refiner: Refiner, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
             group = self._group(index, generator)
-            context = refiner.context(cells, networks.autoencoder.reconstruction(self.tokens[index], group), group)
+            context = refiner.context(cells, decoded[group.sum(1).long(), which[index]], group)
             normal = torch.randn(len(index), 1 + cells.x.shape[1], generator=generator, device=self.run.device)
             level = (config.log_sigma_mean + config.log_sigma_std * normal[:, :1]).exp()
             return refiner.loss(self.codes[index], level, normal[:, 1:], context).mean()

@@ -11,12 +11,12 @@ import torch
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.encoding import Encoding
 from synthcity_fairvq.table.values import Indices, Known, Values
-from synthcity_fairvq.training import building, restore, torch_generator
+from synthcity_fairvq.training import building, restore, reuse_freed_memory, torch_generator
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.networks import Networks
 
 # Elements in a batch of rows. On a CPU, a batch that stays in the cache is faster than a larger one.
-CPU_BATCH, GPU_BATCH = 2**18, 2**25
+CPU_BATCH, GPU_BATCH = 400_000, 2**25
 
 
 def draw(
@@ -28,6 +28,7 @@ def draw(
     guidance: float = 1.0,
 ) -> tuple[Indices, np.ndarray]:
     """Codes and scores for each row of `known`."""
+    reuse_freed_memory()
     device, config = networks.tilt.device, networks.config
     codes, scores, given = (torch.tensor(part, device=device) for part in encoding.encode_known(known, rng))
     wanted = None if groups is None else torch.tensor(groups, device=device)
@@ -35,13 +36,14 @@ def draw(
     sobol = torch.quasirandom.SobolEngine(1 + config.n_tokens, scramble=True, seed=int(rng.integers(2**63)))
     uniform = sobol.draw(len(known))[rng.permutation(len(known))].clamp(max=1 - 1e-6).to(device)
     generator = torch_generator(rng, device)
+    any_given, nothing = known.fixed.any(), networks.nothing_given()
     size = max(
         256, (CPU_BATCH if device.type == "cpu" else GPU_BATCH) // max(config.d_refiner, networks.segments.width)
     )
     for start in range(0, len(known), size):
         rows = slice(start, start + size)
-        cells = networks.cells(codes[rows], scores[rows], given[rows].float())
-        noise = torch.randn(cells.x.shape, generator=generator, device=device)
+        cells = networks.cells(codes[rows], scores[rows], given[rows].float()) if any_given else nothing
+        noise = torch.randn(len(codes[rows]), cells.x.shape[1], generator=generator, device=device)
         group = None if wanted is None else wanted[rows]
         codes[rows], scores[rows] = networks.generate(cells, group, uniform[rows], noise, guidance)
     return codes.cpu().numpy(), scores.cpu().numpy()

@@ -12,7 +12,7 @@ from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells
 from synthcity_fairvq.vqdiffusion.prior import CodePrior
-from synthcity_fairvq.vqdiffusion.refiner import Refiner
+from synthcity_fairvq.vqdiffusion.refiner import Context, Refiner
 from synthcity_fairvq.vqdiffusion.samplers import SAMPLERS, noise_levels
 
 
@@ -37,6 +37,10 @@ class Networks(nn.Module):
         given_x = torch.cat([self.segments.spread(given[:, :n_coded]), given[:, n_coded:]], dim=1)
         return Cells(torch.cat([self.segments.one_hot(codes), scores], dim=1), given, given_x)
 
+    def nothing_given(self) -> Cells:
+        x, n_scores = torch.zeros_like(self.refiner.scale)[None], len(self.refiner.scale) - self.segments.width
+        return Cells(x, x.new_zeros(1, len(self.segments.sizes) + n_scores), x, any_given=False)
+
     def group_vectors(self, groups: Tensor) -> Tensor:
         return (groups[:, None] == torch.arange(self.n_groups, device=groups.device)).float()
 
@@ -47,26 +51,27 @@ class Networks(nn.Module):
         """Codes and scores, from `uniform` (rows, 1 + n_tokens) and standard normal `noise` (rows, width)."""
         config, refiner = self.config, self.refiner
         if self.prior is not None:
-            sequence = self.prior.sample(cells, groups, uniform)
-            groups, tokens = sequence[:, 0], sequence[:, 1:]
+            sequences, which = self.prior.sample(cells, groups, uniform)
+            groups, tokens = sequences[:, 0], sequences[:, 1:]
         else:
             groups = (uniform[:, 0] * self.n_groups).long() if groups is None else groups
-            tokens = (uniform[:, 1:] * config.n_codes).long()
+            tokens, which = (uniform[:, 1:] * config.n_codes).long(), torch.arange(len(noise), device=noise.device)
+
+        def context_of(cells: Cells, group: Tensor) -> Context:
+            return refiner.context(cells, self.autoencoder.reconstruction(tokens, group), group).repeated(which)
+
         group = self.group_vectors(groups)
-        context, unconditional = refiner.context(cells, self.autoencoder.reconstruction(tokens, group), group), None
-        if guidance != 1:
-            nothing = Cells(cells.x, torch.zeros_like(cells.given), torch.zeros_like(cells.given_x))
-            no_group = torch.zeros_like(group)
-            unconditional = refiner.context(nothing, self.autoencoder.reconstruction(tokens, no_group), no_group)
+        context = context_of(cells, group)
+        unconditional = None if guidance == 1 else context_of(self.nothing_given(), torch.zeros_like(group))
 
         def denoise(x: Tensor, sigma: Tensor) -> Tensor:
             logits, numbers = refiner(x, sigma, context)
             if unconditional is not None:
                 free_logits, free_numbers = refiner(x, sigma, unconditional)
                 logits, numbers = free_logits.lerp(logits, guidance), free_numbers.lerp(numbers, guidance)
-            return refiner.denoised(logits + self.tilt, numbers, cells)
+            return refiner.denoised(logits.add_(self.tilt), numbers, cells)
 
         levels = noise_levels(config.sampler_steps, config.sigma_max, config.sigma_min, config.rho)
         sigmas = refiner.sigmas(levels.to(noise.device)[:, None])[:, None]
-        x = SAMPLERS[config.sampler](denoise, context.start + sigmas[0] * noise, sigmas)
+        x = SAMPLERS[config.sampler](denoise, context.start, noise, sigmas)
         return self.segments.argmax(x[:, : self.segments.width]), x[:, self.segments.width :]

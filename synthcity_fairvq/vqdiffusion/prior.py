@@ -16,7 +16,7 @@ class CodePrior(nn.Module):
     def __init__(self, config: Config, width: int, n_cells: int, n_groups: int) -> None:
         super().__init__()
         d, sizes = config.d_prior, [n_groups] + [config.n_codes] * config.n_tokens
-        self.context = nn.Linear(width + n_cells, d)
+        self.sizes, self.context = sizes, nn.Linear(width + n_cells, d)
         self.embeddings = nn.ModuleList(nn.Embedding(size, d) for size in sizes[:-1])
         self.heads = nn.ModuleList(nn.Sequential(nn.SiLU(), nn.Linear(d, d), nn.SiLU(), nn.Linear(d, k)) for k in sizes)
         for embedding in self.embeddings:
@@ -33,12 +33,21 @@ class CodePrior(nn.Module):
             losses.append(F.cross_entropy(head(h), sequence[:, at], reduction="none"))
         return torch.stack(losses).sum(0)
 
-    def sample(self, cells: Cells, groups: Tensor | None, uniform: Tensor) -> Tensor:
-        """A sequence for each row, by inverting the distribution at `uniform` (rows, 1 + n_tokens)."""
+    def sample(self, cells: Cells, groups: Tensor | None, uniform: Tensor) -> tuple[Tensor, Tensor]:
+        """Invert the distribution at `uniform` (rows, 1 + n_tokens).
+
+        Returns the distinct sequences, and which of them each row has. Rows share one only where `cells` is a
+        single row for all, which spares most of the work: few sequences are possible.
+        """
         h = self._start(cells)
-        sequence = [] if groups is None else [groups]
-        for at in range(len(sequence), len(self.heads)):
-            h = h + self.embeddings[at - 1](sequence[-1]) if at else h
-            below = self.heads[at](h).softmax(1).cumsum(1)[:, :-1]
-            sequence.append((below < uniform[:, at, None]).sum(1))
-        return torch.stack(sequence, dim=1)
+        which = torch.arange(len(h), device=h.device).expand(len(uniform))
+        sequences = which.new_empty(len(h), 0)
+        for at, (head, size) in enumerate(zip(self.heads, self.sizes, strict=True)):
+            h = h + self.embeddings[at - 1](sequences[:, -1]) if at else h
+            if at == 0 and groups is not None:
+                drawn = groups
+            else:
+                drawn = (head(h).softmax(1).cumsum(1)[which, :-1] < uniform[:, at, None]).sum(1)
+            branches, which = (which * size + drawn).unique(return_inverse=True)
+            h, sequences = h[branches // size], torch.cat([sequences[branches // size], branches[:, None] % size], 1)
+        return sequences, which

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
+from sklearn.covariance import oas
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from synthcity_fairvq.segments import Segments
 from synthcity_fairvq.vqdiffusion.config import Config
-from synthcity_fairvq.vqdiffusion.layers import Cells, Residual, mixed_precision
+from synthcity_fairvq.vqdiffusion.layers import Cells, Gated, Residual, mixed_precision, normalised
 
 N_SIGMA_WAVES = 6
 # Below this noise, as a share of the one-hots' scale, a code is certain: more evidence would only overflow.
@@ -32,14 +32,21 @@ class Context:
     anchor: Tensor
     start: Tensor
 
+    def repeated(self, which: Tensor) -> Context:
+        """For rows that each have the context numbered `which`."""
+        return Context(self.cells, *(part.index_select(0, which) for part in (self.hidden, self.anchor, self.start)))
+
 
 class Refiner(nn.Module):
     """Reads the noisy row `x` (rows, width), in which one-hots have the height `config.one_hot_scale`.
 
     When anchored, the one-hots are classified: Bayes' rule gives each code's logit from the noisy value
-    and the reconstruction, and the network adds what the other columns say. The rest is regressed.
+    and the reconstruction, and the network adds what the other columns say. The rest is regressed, as a correction
+    to the best linear estimate: that of a Gaussian with the principal `axes` and `variances`.
     """
 
+    axes: Tensor
+    variances: Tensor
     scale: Tensor
     waves: Tensor
     sigma_waves: Tensor
@@ -50,18 +57,31 @@ class Refiner(nn.Module):
         width, d = segments.width + n_scores, config.d_refiner
         self.split = segments.width if config.anchored else 0
         self.conditions = nn.Linear(width + n_groups + len(segments.sizes) + n_scores, d)
-        self.inputs = nn.Linear(width + 2 * config.n_waves * (width - self.split) + 2 * N_SIGMA_WAVES, d, bias=False)
-        self.blocks = nn.Sequential(*(Residual(d) for _ in range(config.n_blocks)))
+        n_numbers = width - self.split
+        n_features = width + (2 * config.n_waves + config.anchored) * n_numbers + 2 * N_SIGMA_WAVES
+        self.inputs = nn.Linear(n_features, d, bias=False)
+        self.blocks = nn.ModuleList((Gated if config.gated else Residual)(d) for _ in range(config.n_blocks))
+        self.gains = nn.Parameter(torch.zeros((config.n_blocks + 1) * d, 2 * N_SIGMA_WAVES)) if config.gated else None
         self.outputs = nn.Linear(d, width)
         nn.init.zeros_(self.outputs.weight)
         nn.init.zeros_(self.outputs.bias)
         scale = torch.cat([torch.full((segments.width,), config.one_hot_scale), torch.ones(n_scores)])
         self.register_buffer("scale", scale, persistent=False)
-        self.register_buffer("waves", 2.0 ** torch.arange(config.n_waves), persistent=False)
+        self.register_buffer("axes", torch.eye(n_numbers if config.anchored else 0))
+        self.register_buffer("variances", torch.full((len(self.axes),), config.sigma_data**2))
+        waves = 2.0 ** torch.arange(config.n_waves)
+        self.register_buffer("waves", waves.repeat_interleave(n_numbers), persistent=False)
         self.register_buffer("sigma_waves", 0.25 * 1.8 ** torch.arange(N_SIGMA_WAVES), persistent=False)
 
+    def align(self, residuals: Tensor) -> None:
+        """Find the principal axes of what the reconstruction leaves of the scores. Shrinkage blurs single rows."""
+        covariance = oas(residuals.double().cpu().numpy(), assume_centered=True)[0]
+        variances, axes = torch.linalg.eigh(torch.tensor(covariance))
+        self.variances.copy_(variances.clamp(min=0))
+        self.axes.copy_(axes)
+
     def context(self, cells: Cells, reconstruction: Tensor, group: Tensor) -> Context:
-        hidden = self.conditions(torch.cat([reconstruction, group, cells.given], dim=1))
+        hidden = self.conditions(torch.cat([reconstruction, group, cells.given.expand(len(group), -1)], dim=1))
         if not self.config.anchored:
             return Context(cells, hidden, torch.zeros_like(reconstruction), torch.zeros_like(reconstruction))
         anchor = torch.cat([(reconstruction[:, : self.split] + 1e-6).log(), reconstruction[:, self.split :]], dim=1)
@@ -77,30 +97,46 @@ class Refiner(nn.Module):
     def forward(self, x: Tensor, sigmas: Tensor, context: Context) -> tuple[Tensor, Tensor]:
         """The logits of the classified elements, and the estimates of the others. `sigmas` is (rows or 1, width)."""
         split, a, sigma_data = self.split, self.config.one_hot_scale, self.config.sigma_data
-        precision, sigma = a / sigmas[:, :1].clamp(min=CERTAIN * a).square(), sigmas[:, -1:]
+        cells, sigma, centre = context.cells, sigmas[:, -1:], context.anchor[:, split:]
+        precision = a / sigmas[:, :1].clamp(min=CERTAIN * a).square()
         evidence = torch.addcmul(context.anchor[:, :split], x[:, :split] - a / 2, precision)
-        centre, variance = context.anchor[:, split:], sigma.square() + sigma_data**2
-        offset = x[:, split:] - centre
-        skip = centre + offset * (sigma_data**2 / variance)
-        codes = self.segments.softmax(evidence) if split else evidence
-        numbers = skip if self.config.anchored else offset * variance.rsqrt()
-        seen = torch.lerp(torch.cat([codes, numbers], dim=1), context.cells.x, context.cells.given_x)
+        offset, shrink = x[:, split:] - centre, (sigma.square() + sigma_data**2).rsqrt()
+        if self.config.anchored:
+            spread = (sigma.square() + self.variances).sqrt()
+            whitened = offset @ self.axes / spread
+            skip = numbers = torch.addmm(centre, whitened * (self.variances / spread), self.axes.T)
+            features = [cells.over(self.segments.softmax(evidence), slice(split)), whitened]
+        else:
+            skip, numbers, features = offset * (sigma_data * shrink).square(), offset * shrink, []
+        features += self._with_waves(cells, numbers, sigma)
+        out = self._correction(features, sigma, context.hidden)
+        return evidence + out[:, :split], skip + out[:, split:] * (sigma * sigma_data * shrink)
 
-        # Waves of each number let the network see sharp edges; those finer than the noise are faded out.
-        phase = seen[:, None, split:] * self.waves[:, None]
-        noise = sigma * (1 - context.cells.given_x[:, split:])
-        fade = 1 / (1 + (noise[:, None] * self.waves[:, None]).square())
-        level = (sigma.log() * self.sigma_waves).expand(len(x), -1)
-        features = [seen, (phase.sin() * fade).flatten(1), (phase.cos() * fade).flatten(1), level.sin(), level.cos()]
-        with mixed_precision(x.device):
-            h = self.blocks(self.inputs(torch.cat(features, dim=1)) + context.hidden)
-            out = self.outputs(F.layer_norm(h, h.shape[-1:])).float()
-        return evidence + out[:, :split], skip + out[:, split:] * (sigma * sigma_data * variance.rsqrt())
+    def _with_waves(self, cells: Cells, numbers: Tensor, sigma: Tensor) -> list[Tensor]:
+        """Waves of each number let the network see sharp edges; those finer than the noise are faded out."""
+        numbers, noise = cells.over(numbers, slice(self.split, None)), sigma * (1 - cells.given_x[:, self.split :])
+        phase, blur = (part.repeat(1, self.config.n_waves) * self.waves for part in (numbers, noise))
+        fade = 1 / (1 + blur.square())
+        return [numbers, phase.sin() * fade, phase.cos() * fade]
+
+    def _correction(self, features: list[Tensor], sigma: Tensor, hidden: Tensor) -> Tensor:
+        """The network itself."""
+        phase, n_norms = sigma.log() * self.sigma_waves, len(self.blocks) + 1
+        level = torch.cat([phase.sin(), phase.cos()], dim=1)
+        gains = [None] * n_norms if self.gains is None else list((1 + level @ self.gains.T).chunk(n_norms, dim=1))
+        inputs = torch.cat([*features, level.expand(len(hidden), -1)], dim=1)
+        with mixed_precision(hidden.device):
+            h = hidden + self.inputs(inputs)
+            for block, gain in zip(self.blocks, gains, strict=False):
+                h = block(h, gain)
+            return self.outputs(normalised(h, gains[-1])).float()
 
     def denoised(self, logits: Tensor, numbers: Tensor, cells: Cells) -> Tensor:
         """D(x; σ) in the space of `x`, with the given cells in place."""
-        codes = self.segments.softmax(logits) * self.config.one_hot_scale if self.split else logits
-        return torch.lerp(torch.cat([codes, numbers], dim=1), cells.x * self.scale, cells.given_x)
+        codes = self.segments.softmax(logits) if self.split else logits
+        estimate = torch.cat([codes, numbers], dim=1)
+        estimate[:, : self.split] *= self.config.one_hot_scale
+        return cells.over(estimate, slice(None), self.scale)
 
     def loss(self, codes: Tensor, level: Tensor, noise: Tensor, context: Context) -> Tensor:
         """Each row's loss for each cell that was not given: cross-entropy, and the weighted squared error of Eq. 10."""

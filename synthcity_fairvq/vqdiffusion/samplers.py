@@ -1,6 +1,7 @@
 """Solvers of the probability-flow ODE. They know nothing of tables.
 
-A denoiser maps (x, σ) to its estimate of the clean x. Each of the falling `sigmas` broadcasts against `x`.
+A denoiser maps (x, σ) to its estimate of the clean x. A solver starts from standard normal `noise` around `centre`,
+and returns the estimate at the last of the falling `sigmas`, each of which broadcasts against x.
 """
 
 from __future__ import annotations
@@ -19,8 +20,9 @@ def noise_levels(n: int, sigma_max: float, sigma_min: float, rho: float) -> Tens
     return torch.linspace(sigma_max ** (1 / rho), sigma_min ** (1 / rho), n) ** rho
 
 
-def sample_heun(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
-    """Algorithm 1 of Karras et al. (2022). Returns the estimate at the last noise level."""
+def sample_heun(denoise: Denoiser, centre: Tensor, noise: Tensor, sigmas: Tensor) -> Tensor:
+    """Algorithm 1 of Karras et al. (2022)."""
+    x = torch.addcmul(centre, sigmas[0], noise)
     for sigma, following in pairwise(sigmas):
         slope = (x - denoise(x, sigma)) / sigma
         euler = x + (following - sigma) * slope
@@ -28,13 +30,18 @@ def sample_heun(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
     return denoise(x, sigmas[-1])
 
 
-def sample_dpmpp_2m(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
-    """DPM-Solver++(2M) of Lu et al. (2022): second order, at one call a step."""
-    last: tuple[Tensor, Tensor] | None = None
+def sample_dpmpp_2m(denoise: Denoiser, centre: Tensor, noise: Tensor, sigmas: Tensor) -> Tensor:
+    """DPM-Solver++(2M) of Lu et al. (2022): second order, at one call a step.
+
+    Two changes let it take long steps. The line through the last two estimates is integrated exactly. And the first
+    step has such a line too: under much noise, an estimate leaves `centre` in proportion to 1/σ.
+    """
+    x, last, last_h = torch.addcmul(centre, sigmas[0], noise), centre, None
     for sigma, following in pairwise(sigmas):
-        estimate, h = denoise(x, sigma), (sigma / following).log()
-        target = estimate if last is None else torch.lerp(estimate, last[0], -h / (2 * last[1]))
-        x, last = torch.lerp(target, x, following / sigma), (estimate, h)
+        estimate, kept, h = denoise(x, sigma), following / sigma, (sigma / following).log()
+        ahead = (1 / kept - 1) / 2 if last_h is None else (h / (1 - kept) - 1) / last_h
+        x = torch.addcmul(x * kept, estimate, (1 - kept) * (1 + ahead)).addcmul_(last, (kept - 1) * ahead)
+        last, last_h = estimate, h
     return denoise(x, sigmas[-1])
 
 

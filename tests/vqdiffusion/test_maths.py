@@ -23,19 +23,21 @@ def test_samplers_follow_the_exact_flow_of_a_gaussian_to_second_order(name):
     def denoise(x, sigma):
         return mean + (x - mean) * spread**2 / (spread**2 + sigma**2)
 
-    start = torch.linspace(-20, 20, 9, dtype=torch.float64)
-    exact = denoise(mean + (start - mean) * math.hypot(spread, 0.01) / math.hypot(spread, 10), 0.01)
+    noise = torch.linspace(-2, 2, 9, dtype=torch.float64)
+    exact = denoise(mean + 10 * noise * math.hypot(spread, 0.01) / math.hypot(spread, 10), 0.01)
     coarse, fine = (
-        (SAMPLERS[name](denoise, start, noise_levels(n, 10, 0.01, 7).double()) - exact).abs().max() for n in (30, 60)
+        (SAMPLERS[name](denoise, torch.tensor(mean), noise, noise_levels(n, 10, 0.01, 7).double()) - exact).abs().max()
+        for n in (30, 60)
     )
     assert fine < 0.005
     assert coarse / fine > 3.5
 
 
-def test_segments_agree_with_one_column_at_a_time():
-    segments = Segments([2, 5, 3])
-    logits = 4 * torch.randn(50, 10, generator=torch.Generator().manual_seed(0))
-    parts = logits.split([2, 5, 3], dim=1)
+@pytest.mark.parametrize("sizes", [[2, 5, 3], [2, 5, 3] * 8, [2, 5, 3] * 17])
+def test_segments_agree_with_one_column_at_a_time(sizes):
+    segments = Segments(sizes)
+    logits = 4 * torch.randn(50, sum(sizes), generator=torch.Generator().manual_seed(0))
+    parts = logits.split(sizes, dim=1)
     codes = segments.argmax(-logits)
     assert torch.equal(codes, torch.stack([part.argmin(1) for part in parts], dim=1))
     assert torch.allclose(segments.softmax(logits), torch.cat([part.softmax(1) for part in parts], dim=1), atol=1e-6)
@@ -94,3 +96,14 @@ def test_an_untrained_refiner_is_bayes_rule_around_the_reconstruction():
     posterior = torch.tensor([0.8, 0.2]) * likelihood
     assert torch.allclose(logits.softmax(1)[0], posterior / posterior.sum(), atol=1e-4)
     assert numbers.item() == pytest.approx(0.5 + 1.5 / (1 + (sigma / config.sigma_data) ** 2), abs=1e-5)
+
+
+def test_an_untrained_refiner_gives_the_posterior_mean_of_correlated_scores():
+    covariance, sigma = np.array([[1.0, 0.9], [0.9, 1.0]]), 0.8
+    with building(np.random.default_rng(0)):
+        networks = Networks(PRESETS["default"], [], 2, 1)
+    networks.refiner.align(torch.tensor(np.random.default_rng(0).multivariate_normal([0, 0], covariance, 50_000)))
+    context = networks.refiner.context(networks.nothing_given(), torch.zeros(1, 2), torch.ones(1, 1))
+    _, numbers = networks.refiner(torch.tensor([[2.0, 0.0]]), torch.tensor([[sigma]]), context)
+    expected = covariance @ np.linalg.solve(covariance + sigma**2 * np.eye(2), [2.0, 0.0])
+    assert numbers[0].tolist() == pytest.approx(expected, abs=0.02)

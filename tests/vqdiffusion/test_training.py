@@ -32,6 +32,11 @@ def test_it_stops_when_held_out_loss_rises_and_keeps_the_best_state():
     assert (kept, len(seen), stage.stopped) == (7, 10, "held-out loss")
 
 
+def test_a_later_state_wins_while_it_is_within_the_tolerance_of_the_best():
+    kept, seen = train(lambda count: 100 + abs(count - 7), patience=3, tolerance=0.025)[::2]
+    assert (kept, len(seen)) == (9, 12)
+
+
 def test_divergence_falls_back_to_the_best_state_and_says_so(caplog):
     kept, stage, _ = train(lambda count: -count if count < 5 else math.nan)
     assert (kept, stage.stopped) == (4, "diverged")
