@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+# Spelled out, since importing them would make --help wait for torch and XGBoost.
 GENERATORS = ("fair_diffuse_vqvae", "rccgan")
 NOTIONS = ("demographic_parity", "equalized_odds", "equal_opportunity", "none")
 

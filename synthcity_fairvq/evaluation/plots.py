@@ -13,7 +13,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from synthcity_fairvq.evaluation.profiles import Profile
-from synthcity_fairvq.evaluation.verdict import FOUR_FIFTHS
+from synthcity_fairvq.fairness.notions import FOUR_FIFTHS
 
 COLOURS = {"real": "#8a94a3", "synthetic": "#1f66c1"}
 _INK, _GRID, _BAND, _RULE = "#46505e", "#e6e9ee", "#e9f5ee", "#23794a"

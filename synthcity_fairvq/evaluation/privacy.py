@@ -14,7 +14,7 @@ from synthcity_fairvq.evaluation.distances import Space
 from synthcity_fairvq.evaluation.downstream import pick
 from synthcity_fairvq.evaluation.matches import exceeds, fingerprints, natural_matches
 from synthcity_fairvq.evaluation.tables import Tables
-from synthcity_fairvq.table.people import People
+from synthcity_fairvq.table.people import MIN_COUNT, People
 from synthcity_fairvq.table.values import Values
 
 _NAMES = (
@@ -48,7 +48,7 @@ def privacy_figures(
     outcome: Hashable | None = None,
     roles: Mapping[Hashable, Any] | None = None,
     entity: Hashable | None = None,
-    min_count: int = 5,
+    min_count: int = MIN_COUNT,
     random_state: int | None = 0,
 ) -> dict[str, float | None]:
     """The privacy figures of `evaluate`, without training any model. The arguments are the same.

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-FOUR_FIFTHS = 0.8
+from synthcity_fairvq.fairness.notions import FOUR_FIFTHS
+
 NOT_ASSESSED = "not assessed"
 
 Figures = Mapping[str, float | None]

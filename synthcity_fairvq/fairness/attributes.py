@@ -12,14 +12,10 @@ import pandas as pd
 
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.fields import Field
+from synthcity_fairvq.table.people import head_counts
 from synthcity_fairvq.table.values import Column, Indices, TrainingRows
 
 MOST_CODES = 12  # a number with more distinct values than this is a quantity, and is cut into bins
-
-
-def head_counts(keys: Indices, people: Indices, size: int) -> Indices:
-    """How many different people hold each of the keys 0 to `size` - 1."""
-    return np.bincount(np.unique(people * size + keys) % size, minlength=size)
 
 
 def _written(edge: Any) -> str:

@@ -67,7 +67,7 @@ class Classes:
         if favorable is None and len(cells) == 2:
             favorable = 1 if set(labels) == {0, 1} else labels[order[1]]
         if favorable is not None:
-            # Text is accepted for any label, as a command line can give nothing else.
+            # A label may be named by its text: "1" for 1.
             named = [k for k, label in enumerate(labels) if favorable in (label, _text(label))]
             if not named:
                 raise ValueError(f"favorable={favorable!r} is not a value of {column.name!r}, which has {labels[:20]}.")

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.fairness.attributes import Attribute, head_counts
+from synthcity_fairvq.fairness.attributes import Attribute
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table import Table
 from synthcity_fairvq.table.fields import Field
+from synthcity_fairvq.table.people import head_counts
 from synthcity_fairvq.table.values import Indices, TrainingRows, Values
 
 SMALLEST_GROUP = 30  # people; a rate among fewer is mostly noise

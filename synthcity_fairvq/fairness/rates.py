@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from synthcity_fairvq.fairness.attributes import head_counts
 from synthcity_fairvq.fairness.groups import Groups
+from synthcity_fairvq.table.people import head_counts
 from synthcity_fairvq.table.values import Indices, Mask, TrainingRows
 
 FEWEST_PEOPLE = 10  # with a given outcome in a group, for a rate among them to mean anything

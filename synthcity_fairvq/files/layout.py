@@ -14,11 +14,15 @@ FEWEST_ROWS = 10
 PEEK = 1000
 
 
+def likeliest_separator(line: str, besides: str) -> str:
+    return max((mark for mark in SEPARATORS if mark != besides), key=line.count)
+
+
 def check_separator(header: str, separator: str) -> None:
     """`header` is the text of a first line that the separator did not split."""
     if header.lower().startswith("sep="):
         raise ValueError("The first line is a hint for spreadsheets. Pass --skip-rows 1, and the --separator it names.")
-    other = max((mark for mark in SEPARATORS if mark != separator), key=header.count)
+    other = likeliest_separator(header, besides=separator)
     if other in header:
         raise ValueError(f"The first line is not split by {separator!r}. Pass --separator {SEPARATORS[other]}.")
 

@@ -129,7 +129,7 @@ def _explain(error: Exception, misfits: list[pa.csv.InvalidRow], separator: str,
         return "It is empty, or has fewer lines than --skip-rows." if "mpty" in str(error) else str(error)
     row = misfits[0]
     found = f"Row {row.number} has {row.actual_columns} field(s), and the first has {row.expected_columns}."
-    other = max((mark for mark in layout.SEPARATORS if mark != separator), key=row.text.count)
+    other = layout.likeliest_separator(row.text, besides=separator)
     if row.expected_columns > 1:
         return f"{found} Quote cells that hold {separator!r}, delete notes below the table, or pass --skip-rows."
     if row.text.count(other) >= row.actual_columns - 1 and other in row.text:

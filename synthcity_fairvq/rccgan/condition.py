@@ -10,6 +10,7 @@ import numpy as np
 
 from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.storage import stored
+from synthcity_fairvq.table.people import head_counts
 from synthcity_fairvq.table.values import Indices, TrainingRows
 from synthcity_fairvq.transformers import cantor
 
@@ -92,12 +93,11 @@ class Condition:
         discrete = Part.fit([j for j in exact if layout.sizes[j] > 2], modes, config, rng)
         binary = Part.fit([j for j in exact if layout.sizes[j] == 2], modes, config, rng)
         counts = np.zeros((len(discrete.modes), len(binary.modes)), dtype=np.int64)
-        people = np.unique(rows.people, return_inverse=True)[1]
-        one_row_each = people.max() + 1 == len(people)
+        one_row_each = rows.n_people == len(rows.people)
         for first, second in product(discrete.codes(modes).T.copy(), binary.codes(modes).T.copy()):
             pairs = first * counts.shape[1] + second
-            held = pairs if one_row_each else np.unique(people * counts.size + pairs) % counts.size
-            joint, holders = (np.bincount(p, minlength=counts.size).reshape(counts.shape) for p in (pairs, held))
+            joint = np.bincount(pairs, minlength=counts.size).reshape(counts.shape)
+            holders = joint if one_row_each else head_counts(pairs, rows.people, counts.size).reshape(counts.shape)
             rare = _too_rare(holders, rows.min_count)
             counts[rare, 0] += joint[rare].sum(1)
             joint[rare] = 0

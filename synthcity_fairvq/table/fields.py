@@ -29,7 +29,6 @@ class Domain:
 
     role: Role
     dtype: Any
-    can_be_blank: bool
     labels: tuple[Any, ...] | None = None
     bounds: tuple[Any, Any] | None = None
 
@@ -217,10 +216,9 @@ class Field:
         return repr(value) if isinstance(value, str) else str(value)
 
     def domain(self) -> Domain:
-        blank = self.has_gaps and pd.isna(self.dtype.blank)
         if self.surrogate is not None:
-            return Domain(self.role, "category" if self.dtype.categories is not None else self.dtype.pandas, blank)
+            return Domain(self.role, "category" if self.dtype.categories is not None else self.dtype.pandas)
         if self.scale is None or np.isnan(self.low):
-            return Domain(self.role, self._write(np.zeros(0)).dtype, blank, labels=self.labels)
+            return Domain(self.role, self._write(np.zeros(0)).dtype, labels=self.labels)
         bounds = self._write(np.array([self.low, self.high]))
-        return Domain(self.role, bounds.dtype, self.has_gaps, bounds=tuple(bounds.tolist()))
+        return Domain(self.role, bounds.dtype, bounds=tuple(bounds.tolist()))

@@ -17,6 +17,12 @@ TINY_TABLE = 400
 """With fewer people than this, a holdout is too small to show whether a model has memorised them."""
 
 
+def head_counts(codes: Indices, people: Indices, size: int = 0) -> Indices:
+    """How many different people hold each code, for at least `size` codes. The rows may be any part of a table."""
+    span = int(people.max(initial=0)) + 1
+    return np.bincount(pd.unique(codes.astype(np.int64) * span + people) // span, minlength=size)
+
+
 @dataclass(frozen=True)
 class People:
     """Each row's person, numbered from 0, and the fewest people who must hold a value for it to be shown."""
@@ -39,8 +45,7 @@ class People:
         held = codes >= 0
         if self.count == len(codes):
             return np.bincount(codes[held], minlength=size)
-        pairs = pd.unique(codes[held].astype(np.int64) * self.count + self.of_row[held])
-        return np.bincount(pairs // self.count, minlength=size)
+        return head_counts(codes[held], self.of_row[held], size)
 
     def hold_out(self, rng: np.random.Generator) -> Mask:
         # A tenth, or up to a fifth of a small table, whose holdout would otherwise be too few to judge by.
