@@ -236,6 +236,12 @@ class Synthesizer:
         rng = np.random.default_rng(self.settings.random_state)
         self._pipeline = replace(self.fitted, table=self.table.clear_of(rows, self.settings.min_count, rng))
 
+    def weigh_groups(self, rows: pd.DataFrame, weights: np.ndarray) -> None:
+        """Make the "real" group shares those of a population, in which each of `rows` stands for `weights` rows."""
+        groups = self.fitted.groups
+        sizes = np.bincount(groups.of(self.table.read(rows)), weights, len(groups.names))
+        self._pipeline = replace(self.fitted, groups=replace(groups, real_shares=sizes / sizes.sum()))
+
     def restart(self, seed: int | Sequence[int] | None) -> None:
         """Start the series of unseeded samples, and their keys, again from `seed`."""
         self._seeds, self._next_row = np.random.default_rng(seed).spawn(1)[0], 0

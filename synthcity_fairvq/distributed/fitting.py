@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import dask
@@ -59,7 +58,7 @@ def fit(
 
     notify(f"Fitting on a random {len(rows):,} of the table's {sizes.sum():,} rows. max_rows= sets how many.")
     strata = _strata(rows, cuts)
-    _restore_shares(model.fit(rows, **arguments), rows, strata.map(sizes / strata.value_counts()).to_numpy())
+    model.fit(rows, **arguments).weigh_groups(rows, strata.map(sizes / strata.value_counts()).to_numpy())
     return model
 
 
@@ -111,10 +110,3 @@ def _rates(sizes: pd.Series, max_rows: int) -> dict[int, float]:
 
 def _draw(part: pd.DataFrame, cuts: Cuts, rates: dict[int, float], seed: np.random.SeedSequence) -> pd.DataFrame:
     return part[np.random.default_rng(seed).random(len(part)) < _strata(part, cuts).map(rates).to_numpy()]
-
-
-def _restore_shares(model: Synthesizer, rows: pd.DataFrame, weights: np.ndarray) -> None:
-    """Give each group its share of the whole table, of which each of `rows` stands for `weights` rows."""
-    groups = model.fitted.groups
-    sizes = np.bincount(groups.of(model.table.read(rows)), weights, len(groups.names))
-    model._pipeline = replace(model.fitted, groups=replace(groups, real_shares=sizes / sizes.sum()))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.modes import people_per_value
+from synthcity_fairvq.table.modes import FEW_VALUES, people_per_value
 from synthcity_fairvq.table.values import Indices
 
 MOST_BINS = 1000
@@ -36,7 +36,7 @@ class Quantiles:
         """A frequent value is a bin by itself, so its share is exact and nothing is drawn from the void beside it."""
         distinct, counts = np.unique(numbers, return_counts=True)
         holders = counts if people is None else people_per_value(numbers, people)[1]
-        size = max(min_count, holders.sum() // MOST_BINS)
+        size = max(min_count, holders.sum() // MOST_BINS if len(distinct) > FEW_VALUES else 0)
         frequent, before = holders >= size, np.cumsum(counts) - counts
         apart = frequent[1:] | frequent[:-1]
         starts = np.flatnonzero(np.r_[True, apart | (np.diff((np.cumsum(holders) - holders) // size) > 0)])

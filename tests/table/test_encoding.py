@@ -64,3 +64,15 @@ def test_thousands_of_labels_share_few_codes_and_keep_their_shares():
     assert encoding.sizes == (128,)
     assert np.array_equal(back[labels == 1, 0], labels[labels == 1])
     assert np.mean(back < 500) == pytest.approx(np.mean(labels < 500), abs=0.01)
+
+
+def test_rare_values_of_a_short_list_have_no_code_but_keep_their_shares():
+    rng, grades = np.random.default_rng(0), np.arange(30.0) ** 2
+    cells = grades.repeat([30_000, *[280] * 27, 6, 6])
+    n = len(cells)
+    rows = TrainingRows((Column("grade", step=1),), cells[:, None], np.arange(n), np.zeros(n, bool), 5)
+    encoding = Encoding.fit(rows, rng, ample=300)
+    assert encoding.sizes == (2,)
+    values, counts = np.unique(encoding.decode(*encoding.encode(rows.values, rng), rng), return_counts=True)
+    assert values.tolist() == grades.tolist()
+    assert counts[:-2] == pytest.approx([30_000, *[280] * 27], rel=0.1)
