@@ -154,6 +154,8 @@ def main() -> None:
     parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
     parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
     args = parser.parse_args()
+    if args.extrapolate is not None and args.extrapolate < 2:
+        parser.error("--extrapolate needs at least 2 epochs")
     yardstick = load_yardstick(args.suite)
     rows = []
     for name, entry in itertools.product(args.tasks, args.generators):

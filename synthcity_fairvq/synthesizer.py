@@ -20,6 +20,7 @@ from synthcity_fairvq.options import GroupShares, Sampling, Settings, as_names, 
 from synthcity_fairvq.pipeline import Pipeline, Roles
 from synthcity_fairvq.table import Role, Table
 from synthcity_fairvq.table.checks import check_frame, check_names
+from synthcity_fairvq.table.keys import KEY_BLOCK
 from synthcity_fairvq.table.people import MIN_COUNT
 
 Self = TypeVar("Self", bound="Synthesizer")
@@ -27,7 +28,7 @@ Given: TypeAlias = Mapping[Any, Any] | pd.DataFrame
 Where = Iterable[tuple[Hashable, str, Any]]
 
 # Each seed numbers its rows within a block of its own, so that keys differ between seeds and repeat for one.
-KEY_BLOCK, KEY_BLOCKS = 10**9, 9 * 10**6
+KEY_BLOCKS = 9 * 10**6
 
 
 def _first_row(seed: int) -> int:

@@ -66,6 +66,7 @@ class Run:
         n_checks: int = 20,
         patience: int | None = None,
         tolerance: float = 0.0,
+        hurried_gap: int = 0,
     ) -> Stage:
         """Call `step` up to `steps` times, and leave `network` in its best state.
 
@@ -75,8 +76,9 @@ class Run:
             time_share: How much of the time left until the deadline this stage may take.
             check: Measures the network, `n_checks` times in all. Its `held_out` figure, lower being
                 better, chooses the best state; without one, the last finite state is the best.
-            patience: Stop after this many checks with no better `held_out`.
+            patience: Stop after this many checks in a row that chose no new state.
             tolerance: A `held_out` within this share of the lowest is as good, so the later state wins.
+            hurried_gap: How many checks to skip between two while the deadline is cutting the stage short.
         """
         reuse_freed_memory()
         stage, began = Stage(name), time.monotonic()
@@ -89,8 +91,7 @@ class Run:
                 # The slack keeps a slow first step from changing a fit that the budget does not bind.
                 progress = min(max(done / steps, 1.1 * (time.monotonic() - began) / allowed - 0.1), 1.0)
                 bar.update(round(progress * steps) - bar.n)
-                # When the clock leads, time is short, and is better spent on steps than on checks.
-                due, gap = int(progress * n_checks), n_checks // 3 if done / steps < progress < 1 else 0
+                due, gap = int(progress * n_checks), hurried_gap if done / steps < progress < 1 else 0
                 if due <= checks_done + gap:
                     continue
                 # Losses are read only here, so a GPU is not made to wait at every step.

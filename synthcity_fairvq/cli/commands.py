@@ -18,8 +18,8 @@ from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of
 from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
 from synthcity_fairvq.files import Dialect, check_format, example_rows, read_table, write_table
 from synthcity_fairvq.table import Table
-from synthcity_fairvq.table.intake import MOST_CLASSES
 from synthcity_fairvq.table.people import MIN_COUNT, People
+from synthcity_fairvq.table.values import SHORT_LIST
 
 if TYPE_CHECKING:
     from synthcity_fairvq.batches import Batches
@@ -140,7 +140,7 @@ def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFr
     # A group or a class that the split would leave too small to be shown is learnt whole.
     for name in filter(None, (*(args.protected or ()), args.outcome)):
         codes, labels = pd.factorize(real[name])
-        if real[name].dtype.kind not in "iufmM" or len(labels) <= MOST_CLASSES:
+        if real[name].dtype.kind not in "iufmM" or len(labels) <= SHORT_LIST:
             learnt = people.holding(np.where(held[people.of_row], -1, codes), len(labels))
             lost = np.flatnonzero((learnt < min_count) & (people.holding(codes) >= min_count))
             held[people.of_row[np.isin(codes, lost)]] = False

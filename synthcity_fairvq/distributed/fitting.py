@@ -13,10 +13,10 @@ import pandas as pd
 from dask.delayed import delayed
 
 from synthcity_fairvq.distributed.sources import Source, joined, open_source
-from synthcity_fairvq.fairness.attributes import MOST_CODES
 from synthcity_fairvq.notices import notify
 from synthcity_fairvq.options import as_names, check_count
 from synthcity_fairvq.synthesizer import Synthesizer
+from synthcity_fairvq.table.values import SHORT_LIST
 
 Model = TypeVar("Model", bound=Synthesizer)
 Cuts = Mapping[Hashable, Sequence[float] | None]
@@ -72,7 +72,7 @@ def _stratifiers(source: Source, protected: Sequence[Hashable], bins: Mapping[Ha
         found = dask.compute(*(delayed(_some_values)(part, others) for part in source.parts(others)))
         for name, columns in zip(others, zip(*found, strict=True), strict=True):
             values = pd.Series([value for column in columns for value in column])
-            if values.nunique() <= (MOST_LABELS if values.dtype == object else MOST_CODES):
+            if values.nunique() <= (MOST_LABELS if values.dtype == object else SHORT_LIST):
                 cuts[name] = None
     return cuts
 

@@ -13,9 +13,7 @@ import pandas as pd
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.fields import Field
 from synthcity_fairvq.table.people import head_counts
-from synthcity_fairvq.table.values import Column, Indices, TrainingRows
-
-MOST_CODES = 12  # a number with more distinct values than this is a quantity, and is cut into bins
+from synthcity_fairvq.table.values import SHORT_LIST, Column, Indices, TrainingRows
 
 
 def _written(edge: Any) -> str:
@@ -70,7 +68,7 @@ class Attribute:
         if column.labels is not None:
             return cls(name, column.labels, np.arange(len(column.labels), dtype=float), binned=False)
         distinct, keys = np.unique(numbers, return_inverse=True)
-        if len(distinct) > MOST_CODES:
+        if len(distinct) > SHORT_LIST:
             cuts = _quartiles(numbers, column.step)
             if calendar is not None:
                 cuts = np.unique(calendar.snap(cuts))

@@ -81,8 +81,6 @@ class Groups:
             calendars: The fields of dates and durations, whose cells would mean nothing to a reader.
         """
         columns, bins, calendars = tuple(dict.fromkeys(protected)), bins or {}, calendars or {}
-        if stray := [rows.columns[index].name for index in bins if index not in columns]:
-            raise ValueError(f"bins were given for {stray}, but only protected columns are binned.")
         if not columns:
             return cls((), (), np.empty((1, 0), dtype=np.int64), np.ones(1))
         attributes = tuple(Attribute.fit(rows, index, bins.get(index), calendars.get(index)) for index in columns)

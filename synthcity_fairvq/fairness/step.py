@@ -105,16 +105,12 @@ class OutcomeStep:
 
     def check(self, fairness: Notion) -> None:
         """Raise a ValueError with the reason if `fairness` has no meaning here or cannot be measured."""
-        if fairness not in get_args(Notion):
-            raise ValueError(f"fairness must be one of {get_args(Notion)}; got {fairness!r}.")
         if fairness != "none" and self.plans[fairness].refusal:
             raise ValueError(f"fairness={fairness!r} does not apply here: {self.plans[fairness].refusal}")
 
     def apply(self, values: Values, fairness: Notion, strength: float, rng: np.random.Generator) -> np.ndarray:
         """The outcome cells for `values`. No row's chances depend on the other rows, and blanks stay blank."""
         self.check(fairness)
-        if not 0 <= strength <= 1:
-            raise ValueError(f"strength must be from 0 to 1; got {strength!r}.")
         # One draw whatever the notion, so that the caller's later draws, and so the other columns, stay the same.
         rng = np.random.default_rng(rng.integers(2**63))
         result = values[:, self.column].copy()

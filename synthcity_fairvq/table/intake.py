@@ -17,11 +17,8 @@ from synthcity_fairvq.table.quantiles import to_grid
 from synthcity_fairvq.table.roles import SURROGATE_ROLES, Profile, Role, find_scale, infer_role
 from synthcity_fairvq.table.scales import Scale, find_step
 from synthcity_fairvq.table.surrogates import fit_surrogate
-from synthcity_fairvq.table.values import Column, Mask
+from synthcity_fairvq.table.values import SHORT_LIST, Column, Mask
 from synthcity_fairvq.table.withholding import redraw, withhold_numbers
-
-MOST_CLASSES = 12
-"""A number with no more values than this may stand for classes, so the loss of one counts as that of a label."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +126,7 @@ def _numbers(profile: Profile, role: Role, scale: Scale, dtype: DType, rng: np.r
     if stray.any() and not np.isnan(cells).all():
         cells = redraw(cells, stray, rng)
         raw, withheld = np.where(stray, cells, raw), withheld | stray
-    lost = len(np.setdiff1d(raw[withheld], cells)) if len(parsed) <= MOST_CLASSES else 0
+    lost = len(np.setdiff1d(raw[withheld], cells)) if len(parsed) <= SHORT_LIST else 0
     step = find_step(cells, noise)
     column = Column(profile.name, step=step)
     return _intake(column, role, dtype, raw, to_grid(cells, step), withheld, scale=scale, withheld_labels=lost)

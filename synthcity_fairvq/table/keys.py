@@ -14,7 +14,7 @@ import numpy as np
 from synthcity_fairvq.storage import stored
 from synthcity_fairvq.table.values import Indices
 
-BLOCK = 10**9
+KEY_BLOCK = 10**9
 """A call that starts at a multiple of this has the rows up to the next multiple to itself."""
 
 ROOMY = 10**7
@@ -42,8 +42,8 @@ def _free_range(taken: np.ndarray, low: int, high: int) -> tuple[int, int]:
 
 def _slots(first_row: int, count: int, size: int) -> Indices:
     """Places from 0 to `size` for consecutive rows. Blocks that lie past the end start far from one another."""
-    block, within = divmod(first_row, BLOCK)
-    start = block * BLOCK if (block + 1) * BLOCK <= size else (block * _GOLDEN % 2**64 * size) >> 64
+    block, within = divmod(first_row, KEY_BLOCK)
+    start = block * KEY_BLOCK if (block + 1) * KEY_BLOCK <= size else (block * _GOLDEN % 2**64 * size) >> 64
     return ((start + within) % size + np.arange(count)) % size
 
 
@@ -69,7 +69,7 @@ class Serials:
         return cls(*_free_range(taken[(taken >= low) & (taken <= high)].astype(np.int64), low, high), unique, as_text)
 
     def draw(self, first_row: int, count: int, rng: np.random.Generator) -> np.ndarray:
-        needed = first_row % BLOCK + count if self.unique else 1
+        needed = first_row % KEY_BLOCK + count if self.unique else 1
         if needed > self.size:
             raise OverflowError(f"its type has room for {self.size:,} fresh keys, and {needed:,} are needed")
         keys = self.start + _slots(first_row, count, self.size)
@@ -120,7 +120,7 @@ class Pattern:
             points[:, at] = _points(alphabet)[digit]
         keys = points.view(f"U{len(self.alphabets)}")[:, 0].tolist()
         if self.unique:
-            used = first_row % BLOCK if self.size >= ROOMY else first_row
+            used = first_row % KEY_BLOCK if self.size >= ROOMY else first_row
             cut = next(at for at, alphabet in enumerate(self.alphabets) if len(alphabet) > 1)
             for i in range(max(0, self.size - used), count):
                 keys[i] = f"{keys[i][:cut]}{(first_row + i) // self.size:0{self.extra}}{keys[i][cut:]}"

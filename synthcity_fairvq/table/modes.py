@@ -24,21 +24,22 @@ def people_per_value(numbers: np.ndarray, people: Indices) -> tuple[np.ndarray, 
     return counts.index.to_numpy(dtype=float), counts.to_numpy()
 
 
-def find_spikes(numbers: np.ndarray, people: Indices, min_count: int, ample: int = 0) -> np.ndarray:
-    """The values that get their own code: a short list's common ones, else those far commoner than neighbours.
-
-    Each is held by `ample` people or by AMPLE_SHARE of them, and always by `min_count`.
-    """
-    distinct, counts = people_per_value(numbers, people)
-    fewest = max(min_count, min(ample, AMPLE_SHARE * counts.sum()))
-    if len(distinct) <= FEW_VALUES:
-        return distinct[counts >= fewest]
-    around = median_filter(counts, size=7, mode="mirror")
-    excess = counts - 2 * around - 3 * np.sqrt(around)
+def spiked(holders: Indices, fewest: float) -> Indices:
+    """Which of a column's values stand out, given their `holders` in order: all in a short list, else the spikes."""
+    if len(holders) <= FEW_VALUES:
+        return np.flatnonzero(holders >= fewest)
+    around = median_filter(holders, size=7, mode="mirror")
+    excess = holders - 2 * around - 3 * np.sqrt(around)
     # Whatever its neighbours do, a large share at one end is a floor, a ceiling or a placeholder.
-    excess[[0, -1]] = np.where(counts[[0, -1]] > 0.1 * counts.sum(), counts[[0, -1]], excess[[0, -1]])
-    spikes = np.flatnonzero((excess > 0) & (counts >= max(SMALLEST_SPIKE, fewest)))
-    return np.sort(distinct[spikes[np.argsort(-excess[spikes], kind="stable")[:MOST_SPIKES]]])
+    excess[[0, -1]] = np.where(holders[[0, -1]] > 0.1 * holders.sum(), holders[[0, -1]], excess[[0, -1]])
+    spikes = np.flatnonzero((excess > 0) & (holders >= max(SMALLEST_SPIKE, fewest)))
+    return np.sort(spikes[np.argsort(-excess[spikes], kind="stable")[:MOST_SPIKES]])
+
+
+def find_spikes(numbers: np.ndarray, people: Indices, min_count: int, ample: int = 0) -> np.ndarray:
+    """The values that get their own code. Each is held by `min_count` people, and by `ample` or AMPLE_SHARE of them."""
+    distinct, holders = people_per_value(numbers, people)
+    return distinct[spiked(holders, max(min_count, min(ample, AMPLE_SHARE * holders.sum())))]
 
 
 def find_sources(numbers: np.ndarray, earlier: Values) -> list[int]:

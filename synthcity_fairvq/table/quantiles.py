@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.modes import FEW_VALUES, people_per_value
+from synthcity_fairvq.table.modes import people_per_value, spiked
 from synthcity_fairvq.table.values import Indices
 
 MOST_BINS = 1000
@@ -36,14 +36,18 @@ class Quantiles:
         """A frequent value is a bin by itself, so its share is exact and nothing is drawn from the void beside it."""
         distinct, counts = np.unique(numbers, return_counts=True)
         holders = counts if people is None else people_per_value(numbers, people)[1]
-        size = max(min_count, holders.sum() // MOST_BINS if len(distinct) > FEW_VALUES else 0)
+        size = max(min_count, holders.sum() // MOST_BINS)
         frequent, before = holders >= size, np.cumsum(counts) - counts
+        frequent[spiked(holders, min_count)] = True
         apart = frequent[1:] | frequent[:-1]
         starts = np.flatnonzero(np.r_[True, apart | (np.diff((np.cumsum(holders) - holders) // size) > 0)])
         low, high = distinct[starts], distinct[np.r_[starts[1:], len(distinct)] - 1]
         joined = np.flatnonzero(~apart[starts[1:] - 1])
         middle = to_grid(high[joined] / 2 + low[joined + 1] / 2 - step / 2, step)
         high[joined], low[joined + 1] = middle, middle + step
+        # A few people between two frequent values would have a bin that shows their numbers, so it fills that gap.
+        thin = 1 + np.flatnonzero(np.add.reduceat(holders, starts)[1:-1] < min_count)
+        low[thin], high[thin] = to_grid(high[thin - 1] + step, step), to_grid(low[thin + 1] - step, step)
         return cls(low, high, np.r_[before[starts], len(numbers)] / len(numbers), step)
 
     def ranks(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,6 +17,9 @@ Values: TypeAlias = npt.NDArray[np.float64]
 Mask: TypeAlias = npt.NDArray[np.bool_]
 Indices: TypeAlias = npt.NDArray[np.int64]
 
+SHORT_LIST = 12
+"""A number with no more distinct values than this may stand for classes. With more, it is a quantity."""
+
 
 @stored("Column")
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ class Config:
         size = n_rows / 30_000
         # A tiny holdout is mostly noise, and heeding it in full would stop training before anything is learnt.
         trust = min(n_rows / TINY_TABLE, 1)
+        # A short schedule that ends annealed memorises less, for its fidelity, than a long one that is stopped early.
+        length = min(max(size**0.7, 0.3), size**0.15, 2) if n_rows >= FEW_ROWS else 0.45
         return replace(
             self,
             n_tokens=self.n_tokens if n_rows >= FEW_ROWS else 1,
@@ -89,7 +91,7 @@ class Config:
             lr=self.lr * min(max(size, 0.01) ** 0.3 / trust, 1),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * (2 * size) ** 0.25))),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
-            refiner_steps=round(self.refiner_steps * min(size**0.15, 2)),
+            refiner_steps=round(self.refiner_steps * length),
         )
 
     def for_row(self, n_codes: int, n_scores: int) -> Config:
@@ -100,7 +102,7 @@ class Config:
         return replace(
             self,
             sampler_steps=round(self.sampler_steps * (1 + smooth)),
-            refiner_steps=round(self.refiner_steps * (1 - 0.45 * smooth)),
+            refiner_steps=round(self.refiner_steps * (1 - 0.3 * smooth)),
         )
 
     def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> Engine:

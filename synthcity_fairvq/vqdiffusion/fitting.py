@@ -61,7 +61,7 @@ class Trainer:
     """The encoded table on its device, and the networks as they learn."""
 
     def __init__(self, config: Config, encoding: Encoding, rows: TrainingRows, grouping: Grouping, run: Run) -> None:
-        self.config, self.run = config, run
+        self.config, self.run, self.n_people = config, run, rows.n_people
         with building(run.rng):
             self.networks = Networks(config, encoding.sizes, len(encoding.scored), grouping.n_groups).to(run.device)
         self.generator = torch_generator(run.rng, run.device)
@@ -160,7 +160,8 @@ class Trainer:
             check=check,
             n_checks=n_checks,
             patience=config.patience,
-            tolerance=CHECK_NOISE,
+            tolerance=CHECK_NOISE if config.annealed else 0.0,
+            hurried_gap=n_checks // 3,
         )
         network.load_state_dict(average.state_dict())
 
@@ -216,12 +217,14 @@ class Trainer:
 
     def train_refiner(self) -> None:
         config, networks = self.config, self.networks
-        # Rows share few sequences, so each is decoded once: without its group, and then with it.
+        # With coarse codes rows share few sequences, so each is decoded once: without its group, and then with it.
         distinct = np.unique(self._sequences().cpu().numpy(), axis=0, return_inverse=True)
         sequences, which = self._tensor(distinct[0]), self._tensor(distinct[1].ravel())
         groups = networks.group_vectors(sequences[:, 0])
         decoded = torch.stack([networks.autoencoder.reconstruction(sequences[:, 1:], groups * kept) for kept in (0, 1)])
-        if config.anchored and self.scores.shape[1]:
+        # A covariance of p scores favours the n people that it was fitted on by about p^1.5 / n standard deviations.
+        # No early stopping would check that, so it is fitted only where that is small.
+        if config.anchored and 0 < self.scores.shape[1] ** 1.5 <= 0.1 * self.n_people:
             centres = decoded[1, which[self.learnt], networks.segments.width :]
             networks.refiner.align(self.scores[self.learnt] - centres)
 

@@ -16,7 +16,7 @@ from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.networks import Networks
 
 # Elements in a batch of rows. On a CPU, a batch that stays in the cache is faster than a larger one.
-CPU_BATCH, GPU_BATCH = 400_000, 2**25
+CPU_BATCH, GPU_BATCH = 600_000, 2**25
 
 
 def draw(
@@ -37,9 +37,8 @@ def draw(
     uniform = sobol.draw(len(known))[rng.permutation(len(known))].clamp(max=1 - 1e-6).to(device)
     generator = torch_generator(rng, device)
     any_given, nothing = known.fixed.any(), networks.nothing_given()
-    size = max(
-        256, (CPU_BATCH if device.type == "cpu" else GPU_BATCH) // max(config.d_refiner, networks.segments.width)
-    )
+    widest = max(config.d_refiner, networks.refiner.inputs.in_features)
+    size = max(256, (CPU_BATCH if device.type == "cpu" else GPU_BATCH) // widest)
     for start in range(0, len(known), size):
         rows = slice(start, start + size)
         cells = networks.cells(codes[rows], scores[rows], given[rows].float()) if any_given else nothing

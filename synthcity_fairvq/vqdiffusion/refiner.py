@@ -74,7 +74,7 @@ class Refiner(nn.Module):
         self.register_buffer("sigma_waves", 0.25 * 1.8 ** torch.arange(N_SIGMA_WAVES), persistent=False)
 
     def align(self, residuals: Tensor) -> None:
-        """Find the principal axes of what the reconstruction leaves of the scores. Shrinkage blurs single rows."""
+        """Find the principal axes of what the reconstruction leaves of the scores."""
         covariance = oas(residuals.double().cpu().numpy(), assume_centered=True)[0]
         variances, axes = torch.linalg.eigh(torch.tensor(covariance))
         self.variances.copy_(variances.clamp(min=0))

@@ -175,10 +175,6 @@ def test_a_guessed_favourable_outcome_is_stated(redrawing, step):
     assert step.notes_for("equal_opportunity") == ()
 
 
-def test_bad_options_are_refused(world, step, release):
+def test_an_unknown_favourable_label_is_refused(world):
     with pytest.raises(ValueError, match=r"'Yes' is not a value of 'loan', which has \['no', 'yes'\]"):
         world.fit(favorable="Yes")
-    with pytest.raises(ValueError, match="must be one of"):
-        step.check("parity")
-    with pytest.raises(ValueError, match="strength"):
-        release(step, world.draw(5, 0), strength=1.5)

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
+from sklearn.covariance import EmpiricalCovariance
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from synthcity_fairvq import FairDiffuseVQVAE
 
@@ -127,3 +129,11 @@ def test_columns_after_the_outcome_follow_its_change(loans):
     rows = model.fit(table, protected="sex", outcome="approved", after_outcome="paid_out").sample(4000)
     assert ((rows.paid_out > 0) == (rows.approved == "yes")).mean() > 0.99
     assert approval(rows).min() / approval(rows).max() > 0.75
+
+
+def test_the_covariance_of_a_short_wide_table_does_not_tell_who_was_in_it():
+    rng = np.random.default_rng(0)
+    people = (rng.normal(size=(400, 4)) @ rng.normal(size=(4, 60)) + rng.normal(size=(400, 60))).round(3)
+    rows = FairDiffuseVQVAE(random_state=0, epochs=2, verbose=False).fit(pd.DataFrame(people[:200])).sample(3000)
+    closeness = -EmpiricalCovariance().fit(rows.to_numpy()).mahalanobis(people)
+    assert roc_auc_score(np.arange(400) < 200, closeness) < 0.6

@@ -76,3 +76,17 @@ def test_rare_values_of_a_short_list_have_no_code_but_keep_their_shares():
     values, counts = np.unique(encoding.decode(*encoding.encode(rows.values, rng), rng), return_counts=True)
     assert values.tolist() == grades.tolist()
     assert counts[:-2] == pytest.approx([30_000, *[280] * 27], rel=0.1)
+
+
+def test_one_persons_number_between_two_round_ones_is_not_kept():
+    numbers = np.r_[np.linspace(1, 900, 500).round(2), np.repeat([1000.0, 2000.0], 22), 1371.53]
+    quantiles = Quantiles.fit(numbers, 0.01, 5)
+    assert 1371.53 not in np.r_[quantiles.low, quantiles.high]
+    assert (quantiles.low[-2], quantiles.high[-2]) == (1000.01, 1999.99)
+
+
+def test_a_spike_that_is_a_tiny_share_of_a_long_column_stays_exact():
+    rng = np.random.default_rng(0)
+    numbers = np.r_[rng.uniform(0, 10_000, 100_000).round(2), [5000.0] * 60]
+    quantiles = Quantiles.fit(numbers, 0.01, 5)
+    assert (quantiles.numbers(quantiles.ranks(numbers, rng)) == 5000).sum() == (numbers == 5000).sum()
