@@ -3,7 +3,8 @@
     python benchmarks/speed.py --rows 40000 --epochs 1
 
 Sampling takes the same time however long a model was trained, so `--epochs 1` times all but the fit
-quickly. Prints seconds by interface and feature, and the peak memory of the process.
+quickly. `given` is 1,000 rows with a 1% label, and `complete` fills half the columns of 1,000 rows.
+Prints seconds by interface and feature, and the peak memory of the process.
 """
 
 from __future__ import annotations
@@ -28,16 +29,17 @@ from synthcity_fairvq.generators import GENERATORS
 
 NOTIONS = ("none", "demographic_parity", "equalized_odds", "equal_opportunity")
 ROLES: dict[str, Any] = {"protected": "group", "outcome": "approved"}
+RARE = {"region": "island"}
 Features = Iterator[tuple[str, Callable[[], Any]]]
 
 
 def make_table(rows: int, columns: int, levels: int) -> pd.DataFrame:
-    """Amounts, counts with gaps and labels that share four hidden factors, and a region with a 0.5% label."""
+    """Amounts, counts with gaps and labels that share four hidden factors, and a region with a 1% label."""
     rng = np.random.default_rng(0)
     hidden = rng.normal(size=(rows, 4))
     table = {
         "group": np.where(hidden[:, 0] + rng.normal(size=rows) > 0.7, "b", "a"),
-        "region": rng.choice(["north", "south", "island"], rows, p=[0.6, 0.395, 0.005]),
+        "region": rng.choice(["north", "south", "island"], rows, p=[0.6, 0.39, 0.01]),
         "code": np.char.add("c", (levels * rng.random(rows) ** 1.5).astype(int).astype(str)),
     }
     for j in range(columns - 4):
@@ -52,15 +54,18 @@ def make_table(rows: int, columns: int, levels: int) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
+def importing(code: str) -> Callable[[], Any]:
+    return partial(subprocess.run, [sys.executable, "-c", code], check=True, capture_output=True)
+
+
 def through_pandas(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
     model, n = GENERATORS[args.generator](random_state=0, epochs=args.epochs, verbose=False), len(table)
-    yield "import", partial(subprocess.run, [sys.executable, "-c", "from synthcity_fairvq import load"], check=True)
+    yield "import", importing("from synthcity_fairvq import load")
     yield "fit", partial(model.fit, table, roles={"code": "category"}, **ROLES)
     for notion in NOTIONS:
         yield notion, partial(model.sample, n, fairness=notion)
-    yield "1,000 rows", partial(model.sample, 1000)
-    yield "1,000 rows given a 0.5% label", partial(model.sample, 1000, given={"region": "island"})
-    yield "complete 1,000 rows", partial(model.complete, table.iloc[:1000, ::2])
+    yield "given", partial(model.sample, 1000, given=RARE)
+    yield "complete", partial(model.complete, table.iloc[:1000, ::2])
     yield "save", partial(model.save, folder / "model")
     yield "load", partial(load, folder / "model")
     yield "evaluate", partial(evaluate, table[n // 5 :], model.sample(n), holdout=table[: n // 5], **ROLES)
@@ -71,24 +76,34 @@ def through_synthcity(table: pd.DataFrame, args: argparse.Namespace, folder: Pat
     from synthcity.plugins.core.dataloader import GenericDataLoader
 
     model = Plugins().get(args.generator, n_iter=args.epochs, workspace=folder)
+    yield "import", importing("from synthcity.plugins import Plugins; Plugins()")
     yield "fit", partial(model.fit, GenericDataLoader(table, target_column="approved", fairness_column="group"))
     for notion in NOTIONS:
         yield notion, partial(model.generate, len(table), fairness=notion)
+    yield "given", partial(model.generate, 1000, cond=RARE)
+    yield "complete", partial(model.generate, cond=table.iloc[:1000, ::2])
     yield "save", model.save
+    yield "load", partial(model.load, model.save())
 
 
 def through_sdv(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
     from sdv.metadata import Metadata
+    from sdv.sampling import Condition
+    from sdv.utils import load_synthesizer
 
     from synthcity_fairvq.sdv import FairDiffuseVQVAESynthesizer, RCCGANSynthesizer
 
     cls = RCCGANSynthesizer if args.generator == "rccgan" else FairDiffuseVQVAESynthesizer
     model = cls(Metadata.detect_from_dataframes({"t": table}, infer_keys=None), epochs=args.epochs, **ROLES)
+    yield "import", importing("import synthcity_fairvq.sdv")
     yield "fit", partial(model.fit, {"t": table})
     for notion in NOTIONS:
         model.update_sampling(fairness=notion)
         yield notion, partial(model.sample, len(table))
+    yield "given", partial(model.sample_from_conditions, [Condition(RARE, 1000)])
+    yield "complete", partial(model.sample_remaining_columns, model.sample(1000)["t"].iloc[:, ::2])
     yield "save", partial(model.save, folder / "sdv.pkl")
+    yield "load", partial(load_synthesizer, folder / "sdv.pkl")
 
 
 def through_shell(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -> Features:
@@ -100,7 +115,13 @@ def through_shell(table: pd.DataFrame, args: argparse.Namespace, folder: Path) -
     options = f"--generator {args.generator}" + (f" --epochs {args.epochs}" if args.epochs else "")
     yield "import", fairvq("--help")
     yield "fit", fairvq(f"fit real.parquet -o m.fairvq --protected group --outcome approved {options}")
-    yield "demographic_parity", fairvq("sample m.fairvq -o out.parquet --fairness demographic_parity")
+    for notion in NOTIONS:
+        yield notion, fairvq(f"sample m.fairvq -o out.parquet --fairness {notion}")
+    yield "given", fairvq("sample m.fairvq -o few.parquet -n 1000 --given region=island")
+    table[: len(table) // 5].to_parquet(folder / "held.parquet")
+    table[len(table) // 5 :].to_parquet(folder / "real.parquet")
+    roles = "--protected group --outcome approved"
+    yield "evaluate", fairvq(f"evaluate real.parquet out.parquet --holdout held.parquet {roles}")
 
 
 INTERFACES = {"pandas": through_pandas, "synthcity": through_synthcity, "sdv": through_sdv, "shell": through_shell}
@@ -114,14 +135,14 @@ def main() -> None:
     parser.add_argument("--levels", type=int, default=30, help="the labels of one column")
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
-    parser.add_argument("--features", nargs="+", help="time only these, and the fit")
+    parser.add_argument("--features", nargs="+", help="time only these, the fit and the save")
     args = parser.parse_args()
     logging.getLogger("synthcity_fairvq").setLevel("ERROR")
     table = make_table(args.rows, args.columns, args.levels)
     with tempfile.TemporaryDirectory() as folder:
         for interface in args.interfaces:
             for feature, action in INTERFACES[interface](table, args, Path(folder)):
-                if not args.features or feature in ("fit", *args.features):
+                if not args.features or feature in ("fit", "save", *args.features):
                     began = time.perf_counter()
                     action()
                     print(f"{interface}\t{feature}\t{time.perf_counter() - began:.2f}", flush=True)
