@@ -13,7 +13,7 @@ OURS = {"fair_diffuse_vqvae": "#1f5fa8", "rccgan": "#1b8a6b"}
 
 def plot(figures: pd.DataFrame, path: Path) -> None:
     """One mark for each scored run. The runs of one generator, such as those under several budgets, are joined."""
-    scored = figures.dropna(subset="detection_auc").assign(seconds=figures.fit_seconds + figures.sample_seconds)
+    scored = figures.dropna(subset="detection_auc").assign(seconds=figures.fit_cpu_seconds + figures.sample_cpu_seconds)
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for name, runs in scored.sort_values("seconds").groupby(scored.generator.str.partition(":")[0]):
@@ -23,7 +23,7 @@ def plot(figures: pd.DataFrame, path: Path) -> None:
         above = len(runs) == 1 and runs.detection_auc.iloc[-1] > scored.detection_auc.max() - 1e-9
         axes.annotate(name, last, (7, 4 if above else -9), textcoords="offset points", color=colour)
     axes.set(xscale="log", xlim=(scored.seconds.min() / 1.5, scored.seconds.max() * 4), ylim=(0.5, 1))
-    axes.set(xlabel="Seconds to fit and sample", ylabel="Detection AUC (0.5 is best)")
+    axes.set(xlabel="CPU-seconds to fit and sample", ylabel="Detection AUC (0.5 is best)")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

@@ -9,6 +9,7 @@ to Parquet with `fairvq sample`, and prints their time, peak memory and parity. 
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,8 @@ from speed import ROLES, make_table
 from synthcity_fairvq import FairDiffuseVQVAE, distributed
 
 PART_ROWS = 250_000
+# Taken before a Dask cluster writes its workers' thread and allocator limits into this process's environment.
+ENVIRONMENT = dict(os.environ)
 
 
 def fit_from_folder(n_rows: int, worker_memory: str, folder: Path) -> FairDiffuseVQVAE:
@@ -45,7 +48,7 @@ def stream(model: Path, n_rows: int) -> None:
     out, began = model.with_name(f"{n_rows}.parquet"), time.perf_counter()
     code = "import sys, contenders, synthcity_fairvq.cli as cli; cli.main(sys.argv[1:]); print(contenders.peak_gb())"
     command = [sys.executable, "-c", code, "sample", str(model), "-n", str(n_rows), "-o", str(out)]
-    peak = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=Path(__file__).parent).stdout.split()[-1]
+    peak = subprocess.check_output(command, cwd=Path(__file__).parent, env=ENVIRONMENT).split()[-1]
     seconds, rows = time.perf_counter() - began, pd.read_parquet(out, columns=list(ROLES.values()))
     rates = (rows[ROLES["outcome"]] == "yes").groupby(rows[ROLES["protected"]]).mean()
     print(f"sample\t{len(rows):,} rows\t{seconds:.0f} s\t{float(peak):.2f} GB\tparity {rates.min() / rates.max():.3f}")
