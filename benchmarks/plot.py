@@ -19,10 +19,11 @@ def plot(figures: pd.DataFrame, path: Path) -> None:
     for name, runs in scored.sort_values("seconds").groupby(scored.generator.str.partition(":")[0]):
         colour = OURS.get(str(name), "#666666")
         axes.plot(runs.seconds, runs.detection_auc, "o-", color=colour)
-        last = (runs.seconds.iloc[-1], runs.detection_auc.iloc[-1])
-        above = len(runs) == 1 and runs.detection_auc.iloc[-1] > scored.detection_auc.max() - 1e-9
-        axes.annotate(name, last, (7, 4 if above else -9), textcoords="offset points", color=colour)
-    axes.set(xscale="log", xlim=(scored.seconds.min() / 1.5, scored.seconds.max() * 4), ylim=(0.5, 1))
+        x, y = runs.seconds.iloc[-1], runs.detection_auc.iloc[-1]
+        crowded = (scored.seconds.between(x, 3 * x, "right") & (scored.detection_auc - y).abs().lt(0.02)).any()
+        side, shift = ("right", -7) if crowded else ("left", 7)
+        axes.annotate(name, (x, y), (shift, 0), textcoords="offset points", ha=side, va="center", color=colour)
+    axes.set(xscale="log", xlim=(scored.seconds.min() / 3, scored.seconds.max() * 4), ylim=(0.5, 1))
     axes.set(xlabel="CPU-seconds to fit and sample", ylabel="Detection AUC (0.5 is best)")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,4 +1,4 @@
-"""Time every feature through every interface, on a generated table that nothing was tuned on.
+"""Time every feature through every interface, on a generated table of any size.
 
     python benchmarks/speed.py --rows 40000 --epochs 1
 
