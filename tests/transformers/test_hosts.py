@@ -55,8 +55,10 @@ def test_seeding_follows_rdt(frame):
 )
 def test_in_sdvs_own_synthesizers(frame, name, options):
     single_table = pytest.importorskip("sdv.single_table")
+    import torch
     from sdv.metadata import Metadata
 
+    torch.manual_seed(0)  # SDV leaves TVAE's first weights unseeded, and after one epoch they decide its share of gaps
     tables = {"table": frame}
     synthesizer = getattr(single_table, name)(Metadata.detect_from_dataframes(tables), **options)
     synthesizer.auto_assign_transformers(tables)
