@@ -13,7 +13,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -45,13 +44,14 @@ def fit_from_folder(n_rows: int, worker_memory: str, folder: Path) -> FairDiffus
 
 
 def stream(model: Path, n_rows: int) -> None:
-    out, began = model.with_name(f"{n_rows}.parquet"), time.perf_counter()
+    out = model.with_name(f"{n_rows}.parquet")
     code = "import sys, contenders, synthcity_fairvq.cli as cli; cli.main(sys.argv[1:]); print(contenders.peak_gb())"
     command = [sys.executable, "-c", code, "sample", str(model), "-n", str(n_rows), "-o", str(out)]
-    peak = subprocess.check_output(command, cwd=Path(__file__).parent, env=ENVIRONMENT).split()[-1]
-    seconds, rows = time.perf_counter() - began, pd.read_parquet(out, columns=list(ROLES.values()))
+    said, clock = timed(lambda: subprocess.check_output(command, cwd=Path(__file__).parent, env=ENVIRONMENT))
+    seconds, peak = clock["seconds"], float(said.split()[-1])
+    rows = pd.read_parquet(out, columns=list(ROLES.values()))
     rates = (rows[ROLES["outcome"]] == "yes").groupby(rows[ROLES["protected"]]).mean()
-    print(f"sample\t{len(rows):,} rows\t{seconds:.0f} s\t{float(peak):.2f} GB\tparity {rates.min() / rates.max():.3f}")
+    print(f"sample\t{len(rows):,} rows\t{seconds:.0f} s\t{peak:.2f} GB\tparity {rates.min() / rates.max():.3f}")
 
 
 def main() -> None:

@@ -11,11 +11,9 @@ from __future__ import annotations
 
 import argparse
 import logging
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +21,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from contenders import peak_gb, timed
 
 from synthcity_fairvq import evaluate, load
 from synthcity_fairvq.generators import GENERATORS
@@ -143,10 +142,9 @@ def main() -> None:
         for interface in args.interfaces:
             for feature, action in INTERFACES[interface](table, args, Path(folder)):
                 if not args.features or feature in ("fit", "save", *args.features):
-                    began = time.perf_counter()
-                    action()
-                    print(f"{interface}\t{feature}\t{time.perf_counter() - began:.2f}", flush=True)
-    print(f"peak GB\t{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f}")
+                    _, clock = timed(action)
+                    print(f"{interface}\t{feature}\t{clock['seconds']:.2f}", flush=True)
+    print(f"peak GB\t{peak_gb():.2f}")
 
 
 if __name__ == "__main__":
