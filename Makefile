@@ -28,4 +28,4 @@ test: .venv/installed
 
 test-current-torch: .venv-torch/installed
 	PYTHONPATH=$(CURDIR) OMP_NUM_THREADS=1 .venv-torch/bin/pytest --numprocesses 2 --dist loadfile \
-		tests/vqdiffusion tests/rccgan tests/generators/test_promises.py tests/generators/test_saved_versions.py
+		tests/vqdiffusion tests/rccgan tests/generators/test_promises.py tests/saving
