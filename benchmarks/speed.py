@@ -24,7 +24,7 @@ import pandas as pd
 from contenders import peak_gb, timed
 
 from synthcity_fairvq import evaluate, load
-from synthcity_fairvq.generators import GENERATORS
+from synthcity_fairvq.synthesizer import GENERATORS
 
 NOTIONS = ("none", "demographic_parity", "equalized_odds", "equal_opportunity")
 ROLES: dict[str, Any] = {"protected": "group", "outcome": "approved"}

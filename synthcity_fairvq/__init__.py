@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from synthcity_fairvq.evaluation import evaluate
-    from synthcity_fairvq.generators import RCCGAN, FairDiffuseVQVAE, load
+    from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, load
 
 __all__ = ["RCCGAN", "FairDiffuseVQVAE", "evaluate", "load"]
 
@@ -16,4 +16,4 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `fairvq --help` does not wait for torch.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'evaluation' if name == 'evaluate' else 'generators'}"), name)
+    return getattr(import_module(f"{__name__}.{'evaluation' if name == 'evaluate' else 'synthesizer'}"), name)

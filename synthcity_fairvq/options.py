@@ -1,95 +1,233 @@
-"""What users may set, checked as soon as it is given."""
+"""Every option, declared once with its type, its default and its meaning.
+
+The Python signatures, the hosts' arguments, the command line and all checks are made from these declarations.
+Nothing slow is imported here, so that `fairvq --help` is quick.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, get_args
+import inspect
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, cast, get_args
 
-import pandas as pd
+from synthcity_fairvq.common import (
+    Count,
+    NonNegative,
+    Positive,
+    PositiveCount,
+    Range,
+    Share,
+    check,
+    hints_of,
+    notify,
+    suggest,
+)
 
-from synthcity_fairvq.fairness import Notion
-from synthcity_fairvq.storage import stored
-
+Notion: TypeAlias = Literal["demographic_parity", "equalized_odds", "equal_opportunity", "none"]
+Role: TypeAlias = Literal["category", "number", "date", "identifier", "text"]
+Preset: TypeAlias = Literal["default", "paper"]
 GroupShares: TypeAlias = Literal["real", "uniform"] | Mapping[Any, float]
+Names: TypeAlias = Any
+"""A column's name, or several. Checked options hold a tuple."""
+
+ROLES: tuple[Role, ...] = get_args(Role)
+MIN_COUNT = 5
+MOST_REQUESTED = 10**10
+
+Options = TypeVar("Options", bound=Mapping[str, Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def as_names(names: Hashable | Sequence[Hashable], columns: Iterable[Hashable] = ()) -> tuple[Hashable, ...]:
+@dataclass(frozen=True)
+class Option:
+    """What there is to say of an option besides its type. Passing None for it means the default.
+
+    Attributes:
+        metavar: What `fairvq --help` calls its value.
+        flags: Its spellings on the command line, if they are not its name with dashes.
+    """
+
+    default: Any
+    help: str
+    metavar: str | None = None
+    flags: tuple[str, ...] = ()
+
+
+class PrivacyOptions(TypedDict, total=False):
+    min_count: Annotated[PositiveCount, Option(MIN_COUNT, "suppress values that fewer people hold", "N")]
+
+
+class RuleOptions(TypedDict, total=False):
+    rules: Annotated[bool, Option(True, "find exact relations between columns, and keep them in every row")]
+
+
+class ColumnOptions(TypedDict, total=False):
+    roles: Annotated[
+        Mapping[Any, str] | None, Option(None, "override the inferred role of a column", "COLUMN=ROLE", ("--role",))
+    ]
+    entity: Annotated[Hashable | None, Option(None, "the ID of a person, where people have several rows", "COLUMN")]
+
+
+class OutcomeOptions(TypedDict, total=False):
+    protected: Annotated[Names, Option((), "a column whose groups are to be treated alike", "COLUMN")]
+    outcome: Annotated[Hashable | None, Option(None, "the column that models will predict", "COLUMN")]
+    favorable: Annotated[Any, Option(None, "the outcome that people want", "VALUE")]
+    bins: Annotated[
+        Mapping[Any, Sequence[Any]] | None, Option(None, "the cut points of a protected number or date", "COLUMN=CUTS")
+    ]
+
+
+class FitOptions(OutcomeOptions, ColumnOptions, total=False):
+    """What `fit` is told about a table."""
+
+    after_outcome: Annotated[Names, Option((), "a column that follows from the outcome, and changes with it", "COLUMN")]
+
+
+class Settings(PrivacyOptions, RuleOptions, total=False):
+    """How a model is trained."""
+
+    random_state: Annotated[Count | None, Option(None, "repeat a run, on a given device", "N", ("--seed",))]
+    preset: Annotated[Preset, Option("default", "paper is the published configuration")]
+    config: Annotated[Mapping[str, Any] | None, Option(None, "set a field of the preset", "FIELD=VALUE")]
+    max_seconds: Annotated[Positive | None, Option(None, "shorten training, to end the fit in about this time", "S")]
+    epochs: Annotated[PositiveCount | None, Option(None, "a ceiling on passes over the rows", "N")]
+    batch_size: Annotated[PositiveCount | None, Option(None, "rows in a training step", "N")]
+    lr: Annotated[Positive | None, Option(None, "the learning rate", "RATE")]
+    device: Annotated[Any, Option(None, "where the networks run: by default a GPU, if there is one", "DEVICE")]
+    verbose: Annotated[bool, Option(True, "show progress bars", flags=("-q", "--quiet"))]
+
+
+class DrawOptions(TypedDict, total=False):
+    fairness: Annotated[
+        Notion | None, Option(None, "by default, fair_diffuse_vqvae gives protected groups demographic parity")
+    ]
+    strength: Annotated[Share, Option(1.0, "how far to go towards that fairness", "0..1")]
+    guidance: Annotated[NonNegative, Option(1.0, "the scale of classifier-free guidance", "SCALE")]
+
+
+class Sampling(DrawOptions, total=False):
+    """The options that need no refit."""
+
+    group_shares: Annotated[
+        GroupShares | None, Option(None, "the sizes of the groups: real, uniform, or a share for each", "GROUP=SHARE")
+    ]
+
+
+class ModelOptions(Settings, Sampling, total=False):
+    """What a generator's constructor takes."""
+
+
+class TableOptions(ColumnOptions, PrivacyOptions, RuleOptions, total=False):
+    """What the table layer heeds."""
+
+
+class EvaluationOptions(OutcomeOptions, ColumnOptions, PrivacyOptions, total=False):
+    """What `evaluate` shares with a fit."""
+
+
+def declared(kind: type) -> dict[str, Option]:
+    return {name: get_args(hint)[-1] for name, hint in hints_of(kind).items()}
+
+
+def select(kind: type[Options], *layers: Mapping[str, Any]) -> Options:
+    """Each option of `kind`, checked: from the last of `layers` that sets it, or else its default."""
+    chosen = {}
+    for name, option in declared(kind).items():
+        chosen[name] = next((each[name] for each in layers[::-1] if each.get(name) is not None), option.default)
+        check(name, chosen[name], hints_of(kind)[name])
+        if isinstance(chosen[name], Mapping):
+            chosen[name] = dict(chosen[name])
+    return cast(Options, chosen)
+
+
+def resolve(kind: type[Options], given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Options:
+    """As `select`, for what a user has `given`, in which any other name is a mistake."""
+    check_arguments(given, declared(kind))
+    return select(kind, defaults or {}, given)
+
+
+def check_arguments(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise TypeError(f"There is no argument {name!r}. {suggest(name, list(known))}")
+
+
+def takes(kind: type) -> Callable[[Function], Function]:
+    """Show the options of `kind` in place of a function's `**options`, for `help` and for notebooks."""
+
+    def decorate(function: Function) -> Function:
+        signature, options = inspect.signature(function), declared(kind)
+        *own, _ = signature.parameters.values()
+        added = (
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=each.default)
+            for name, each in options.items()
+        )
+        function.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+        lines = (f"    {name}: {each.help}." for name, each in options.items())
+        function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Options:", *lines])
+        return function
+
+    return decorate
+
+
+def translate(arguments: Mapping[str, Any], counterparts: Mapping[str, str | None]) -> tuple[Any, Any]:
+    """Sort a host's constructor arguments into `ModelOptions` and `FitOptions`.
+
+    Args:
+        counterparts: Our name for each of the host's own arguments, or None for one that has no meaning here.
+    """
+    ours = {name: name for name in (*declared(ModelOptions), *declared(FitOptions))} | dict(counterparts)
+    check_arguments(arguments, ours)
+    kept: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if (counterpart := ours[name]) in kept:
+            both = " and ".join(each for each in arguments if ours[each] == counterpart)
+            raise TypeError(f"{both} set the same thing: give only one.")
+        if counterpart:
+            kept[counterpart] = value
+    if ignored := [name for name in arguments if ours[name] is None]:
+        notify(f"These arguments do not apply to this generator, and are ignored: {', '.join(ignored)}.")
+    of_fit = {name: kept.pop(name) for name in declared(FitOptions) if name in kept}
+    return kept, of_fit
+
+
+def is_fair(sampling: Sampling) -> bool:
+    return sampling["fairness"] not in (None, "none") and sampling["strength"] > 0
+
+
+def as_names(names: Names, columns: Iterable[Hashable] = ()) -> tuple[Hashable, ...]:
     """One column's name, several, or None, as a tuple. A tuple that is among `columns` is one name."""
     if names is None:
         return ()
     if isinstance(names, tuple) and names in [column for column in columns if isinstance(column, tuple)]:
         return (names,)
-    return tuple(dict.fromkeys(names)) if isinstance(names, Iterable) and pd.api.types.is_list_like(names) else (names,)
+    return (
+        tuple(dict.fromkeys(names)) if isinstance(names, Iterable) and not isinstance(names, str | bytes) else (names,)
+    )
 
 
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+def settle_columns(options: Mapping[str, Any], columns: Iterable[Hashable]) -> FitOptions:
+    """The `FitOptions` among `options`, for a table with these `columns`, checked against one another."""
+    named = select(FitOptions, options)
+    named["protected"], named["after_outcome"] = (
+        as_names(each, columns) for each in (named["protected"], named["after_outcome"])
+    )
+    if named["outcome"] is None and (named["after_outcome"] or named["favorable"] is not None):
+        raise ValueError("favorable and after_outcome describe the outcome, so they need outcome=.")
+    for name in named["after_outcome"]:
+        if name == named["outcome"] or name in named["protected"]:
+            raise ValueError(f"{name!r} is the outcome or is protected, so it cannot be in after_outcome.")
+    if stray := [name for name in named["bins"] or {} if name not in named["protected"]]:
+        raise ValueError(f"bins are for protected columns, and {stray[0]!r} is not protected.")
+    return named
 
 
-def check_count(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+def modelled_columns(named: FitOptions) -> list[Hashable]:
+    """The columns that fairness is about, which must reach the generator as they are. The outcome is first."""
+    outcome = [] if named["outcome"] is None else [named["outcome"]]
+    return list(dict.fromkeys([*outcome, *named["protected"], *named["after_outcome"]]))
 
 
-def check_positive(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise ValueError(f"{name} must be a number above 0, not {value!r}.")
-
-
-@stored("Sampling")
-@dataclass(frozen=True)
-class Sampling:
-    """The options that need no refit. A `fairness` of None leaves the choice to the generator."""
-
-    fairness: Notion | None
-    strength: float
-    group_shares: GroupShares
-    guidance: float
-
-    def __post_init__(self) -> None:
-        if self.fairness is not None:
-            check_choice("fairness", self.fairness, get_args(Notion))
-        if not isinstance(self.strength, Real) or not 0 <= self.strength <= 1:
-            raise ValueError(f"strength must be a number from 0 to 1, not {self.strength!r}.")
-        if isinstance(self.group_shares, Mapping):
-            object.__setattr__(self, "group_shares", dict(self.group_shares))
-        else:
-            check_choice("group_shares, unless it is a mapping,", self.group_shares, ("real", "uniform"))
-        if not isinstance(self.guidance, Real) or not 0 <= self.guidance < math.inf:
-            raise ValueError(f"guidance must be a number of at least 0, not {self.guidance!r}.")
-
-    @property
-    def is_fair(self) -> bool:
-        return self.fairness not in (None, "none") and self.strength > 0
-
-    def but(self, **changes: Any) -> Sampling:
-        """These options, with the changes that are not None."""
-        return replace(self, **{name: value for name, value in changes.items() if value is not None})
-
-
-@stored("Settings")
-@dataclass(frozen=True)
-class Settings:
-    """The options of a fit. `Synthesizer` describes them."""
-
-    preset: str
-    random_state: int | None
-    max_seconds: float | None
-    epochs: int | None
-    batch_size: int | None
-    lr: float | None
-    min_count: int
-    rules: bool
-
-    def __post_init__(self) -> None:
-        check_count("min_count", self.min_count, 1)
-        for name, least in (("random_state", 0), ("epochs", 1), ("batch_size", 1)):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least)
-        for name in ("max_seconds", "lr"):
-            if getattr(self, name) is not None:
-                check_positive(name, getattr(self, name))
+def check_row_count(n: Any) -> None:
+    check("The number of rows", n, Annotated[int, Range(0, MOST_REQUESTED)])

@@ -1,171 +1,112 @@
-"""The plain-pandas interface that both generators share."""
+"""The two generators as plain-pandas classes, and opening a saved one."""
 
 from __future__ import annotations
 
+import dataclasses
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 import torch
+from typing_extensions import Unpack
 
-from synthcity_fairvq import storage
-from synthcity_fairvq.batches import Batches
-from synthcity_fairvq.conditions import Condition, read_conditions
-from synthcity_fairvq.fairness import Notion
-from synthcity_fairvq.notices import notify
-from synthcity_fairvq.options import GroupShares, Sampling, Settings, as_names, check_choice, check_count
-from synthcity_fairvq.pipeline import Pipeline, Roles
-from synthcity_fairvq.table import Role, Table
-from synthcity_fairvq.table.checks import check_frame, check_names
-from synthcity_fairvq.table.keys import KEY_BLOCK
-from synthcity_fairvq.table.people import MIN_COUNT
+from synthcity_fairvq import rccgan, vqdiffusion
+from synthcity_fairvq.common import check_choice, check_names
+from synthcity_fairvq.io.models import from_bytes, read_model, refusing_damage, to_bytes, write_model
+from synthcity_fairvq.neural import Engine
+from synthcity_fairvq.options import (
+    DrawOptions,
+    FitOptions,
+    ModelOptions,
+    Sampling,
+    Settings,
+    check_arguments,
+    check_row_count,
+    declared,
+    is_fair,
+    resolve,
+    select,
+    settle_columns,
+    takes,
+)
+from synthcity_fairvq.pipeline import (
+    Batches,
+    Condition,
+    Given,
+    Pipeline,
+    Seeds,
+    Where,
+    check_draws,
+    fit_pipeline,
+    overridden,
+    read_request,
+    try_out,
+)
+from synthcity_fairvq.rccgan import fit_gan
+from synthcity_fairvq.table import Table, check_frame
+from synthcity_fairvq.vqdiffusion import fit_diffusion
 
 Self = TypeVar("Self", bound="Synthesizer")
-Given: TypeAlias = Mapping[Any, Any] | pd.DataFrame
-Where = Iterable[tuple[Hashable, str, Any]]
-
-# Each seed numbers its rows within a block of its own, so that keys differ between seeds and repeat for one.
-KEY_BLOCKS = 9 * 10**6
-
-
-def _first_row(seed: int) -> int:
-    return (1 + seed % KEY_BLOCKS) * KEY_BLOCK
 
 
 class Synthesizer:
-    """Learns a table, and draws new rows like it.
-
-    Args:
-        random_state: Repeats the fit, and the series of unseeded samples after it, on a given device.
-        max_seconds: A time budget for the fit. Training is shortened to end within it.
-        preset: "default" is what measures best; "paper" is the published configuration.
-        device: Where the networks run. A GPU by default, if there is one.
-        verbose: Show progress bars.
-        epochs: A ceiling on passes over the rows. Held-out loss may stop training sooner.
-        batch_size, lr: Override the preset's.
-        min_count: Labels held by fewer people, and numbers beyond the `min_count`-th highest and lowest, are withheld.
-        rules: Find exact relations between columns, and keep them in every row.
-        config: Overrides fields of the preset, for ablations.
-        fairness, strength, group_shares, guidance: The defaults of `sample`.
-    """
+    """Learns a table, and draws new rows like it."""
 
     name: ClassVar[str]
     presets: ClassVar[Mapping[str, Any]]
+    train: ClassVar[Callable[..., Engine]]
     fair_by_default: ClassVar[bool]
     guided: ClassVar[bool]
 
-    def __init__(
-        self,
-        *,
-        random_state: int | None = None,
-        max_seconds: float | None = None,
-        preset: Literal["default", "paper"] = "default",
-        device: str | torch.device | None = None,
-        verbose: bool = True,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        lr: float | None = None,
-        min_count: int = MIN_COUNT,
-        rules: bool = True,
-        config: Mapping[str, Any] | None = None,
-        fairness: Notion | None = None,
-        strength: float = 1.0,
-        group_shares: GroupShares | None = None,
-        guidance: float = 1.0,
-    ) -> None:
-        check_choice("preset", preset, self.presets)
-        for field in config or {}:
-            check_choice("A key of config", field, [known.name for known in fields(self.presets[preset])])
-        self.config = replace(self.presets[preset], **(config or {}))
-        self.settings = Settings(preset, random_state, max_seconds, epochs, batch_size, lr, min_count, rules)
-        if group_shares is None:
-            group_shares = "uniform" if preset == "paper" and self.guided else "real"
-        self.sampling = self._allowed(Sampling(fairness, strength, group_shares, guidance))
-        self.device, self.verbose = None if device is None else str(torch.device(device)), verbose
+    @takes(ModelOptions)
+    def __init__(self, **options: Unpack[ModelOptions]) -> None:
+        """`fairness`, `strength`, `group_shares` and `guidance` become the defaults of `sample`."""
+        options = resolve(ModelOptions, options)
+        self.settings = select(Settings, options, {"device": _device_name(options["device"])})
+        preset, overrides = self.presets[options["preset"]], options["config"] or {}
+        for field in overrides:
+            check_choice("A key of config", field, [known.name for known in dataclasses.fields(preset)])
+        self.config = replace(preset, **overrides)
+        shares = "uniform" if options["preset"] == "paper" and self.guided else "real"
+        self.sampling = self._allowed(select(Sampling, {"group_shares": shares}, options))
         self._pipeline: Pipeline | None = None
         self.restart(None)
 
-    def fit(
-        self: Self,
-        data: pd.DataFrame,
-        *,
-        protected: Hashable | Sequence[Hashable] = (),
-        outcome: Hashable | None = None,
-        favorable: Any = None,
-        bins: Mapping[Hashable, Sequence[Any]] | None = None,
-        after_outcome: Hashable | Sequence[Hashable] = (),
-        roles: Mapping[Hashable, Role] | None = None,
-        entity: Hashable | None = None,
-    ) -> Self:
-        """Learn `data`, from a clean start. If the fit fails or is interrupted, the model stays as it was.
-
-        Args:
-            protected: The column or columns whose groups are to be treated alike.
-            outcome: The column that downstream models will predict, and that fairness changes.
-            favorable: The outcome's good label.
-            bins: The edges of the groups of a protected number or date, by column.
-            after_outcome: Columns that follow from the outcome. They are drawn again where it changes.
-            roles: Overrides the inferred role of columns; see `table.roles`.
-            entity: The column that identifies a person, where people have several rows.
-        """
+    @takes(FitOptions)
+    def fit(self: Self, data: pd.DataFrame, **options: Unpack[FitOptions]) -> Self:
+        """Learn `data`, from a clean start. If the fit fails or is interrupted, the model stays as it was."""
         check_frame(data)
-        named = Roles(as_names(protected, data.columns), outcome, favorable, as_names(after_outcome, data.columns))
-        if stray := [name for name in bins or {} if name not in named.protected]:
-            raise ValueError(f"bins are for protected columns, and {stray[0]!r} is not protected.")
-        self._pipeline = Pipeline.fit(
-            data,
-            self.config,
-            named,
-            self.settings,
-            self.sampling_for(named),
-            bins=bins or {},
-            column_roles=roles,
-            entity=entity,
-            device=self._device,
-            verbose=self.verbose,
-        )
-        self.restart(self.settings.random_state)
+        named = settle_columns(resolve(FitOptions, options), data.columns)
+        train, sampling = partial(type(self).train, self.config), self.sampling_for(named["protected"])
+        self._pipeline = fit_pipeline(data, train, named, self.settings, sampling, self._device)
+        self.restart(self.settings["random_state"])
         return self
 
+    @takes(Sampling)
     def sample(
         self,
         n: int | None = None,
         *,
         random_state: int | None = None,
-        fairness: Notion | None = None,
-        strength: float | None = None,
-        group_shares: GroupShares | None = None,
-        guidance: float | None = None,
         given: Given | None = None,
         where: Where = (),
+        **options: Unpack[Sampling],
     ) -> pd.DataFrame:
         """Exactly `n` new rows, with the columns and types of the table that was fitted.
 
         Args:
             n: By default, as many as `given` has if it is a DataFrame, and else as many as were fitted.
             random_state: Repeats the rows. Without it, each call gives others.
-            fairness: "demographic_parity", "equalized_odds", "equal_opportunity" or "none".
-            strength: From 0, which is the same as "none", to 1.
-            group_shares: The sizes of the protected groups: "real", "uniform", or a share for each.
-            guidance: The classifier-free guidance scale.
             given: Cells that every row has, by column; or a DataFrame of them, with a row for each row.
             where: Conditions that every row meets, such as `[("age", ">=", 65)]`.
         """
-        batches = self.batches(
-            n,
-            random_state=random_state,
-            fairness=fairness,
-            strength=strength,
-            group_shares=group_shares,
-            guidance=guidance,
-            given=given,
-            where=where,
-        )
-        return batches.joined()
+        return self.batches(n, random_state=random_state, given=given, where=where, **options).joined()
 
+    @takes(Sampling)
     def batches(
         self,
         n: int | None = None,
@@ -173,69 +114,49 @@ class Synthesizer:
         random_state: int | None = None,
         given: Given | None = None,
         where: Where = (),
-        **options: Any,
+        **options: Unpack[Sampling],
     ) -> Batches:
         """The rows of `sample`, for the same arguments, as a lazy sequence of DataFrames in flat memory."""
-        conditions = read_conditions(where)
-        cells: pd.DataFrame | None = None
-        if isinstance(given, pd.DataFrame):
-            cells, n = given.copy(), len(given) if n is None else n
-            if len(given) not in (1, n):
-                raise ValueError(f"given has {len(given)} rows, but {n} rows were asked for.")
-        elif given is not None and not isinstance(given, Mapping):
-            raise TypeError(f"given must map columns to values, or be a DataFrame, not {type(given).__name__}.")
-        elif given:
-            cells = pd.DataFrame([dict(given)])
-        for condition in conditions:
-            self._check_condition(condition)
-            if condition.operator == "==" and (cells is None or condition.column not in cells):
-                cells = pd.DataFrame(index=[0]) if cells is None else cells
-                cells[condition.column] = condition.value
-                conditions = [other for other in conditions if other is not condition]
-        return self._request(self.fitted.n_rows if n is None else n, cells, True, conditions, random_state, options)
+        n, cells, conditions = read_request(self.fitted, n, given, where)
+        return self._request(n, cells, conditions, random_state, options, missing_fixed=True)
 
+    @takes(DrawOptions)
     def complete(
-        self,
-        rows: pd.DataFrame,
-        *,
-        draws: int = 1,
-        random_state: int | None = None,
-        fairness: Notion | None = None,
-        strength: float | None = None,
-        guidance: float | None = None,
+        self, rows: pd.DataFrame, *, draws: int = 1, random_state: int | None = None, **options: Unpack[DrawOptions]
     ) -> pd.DataFrame:
-        """`rows` with their blank cells and absent columns drawn to suit the rest. Other cells and the index stay.
+        """`rows` with their missing cells and absent columns drawn to suit the rest. Other cells and the index stay.
 
         Args:
             draws: One draw keeps the table's distribution. The consensus of many, such as 15, is the closer guess.
         """
-        check_count("draws", draws, 1)
+        check_draws(draws)
+        check_arguments(options, declared(DrawOptions))
         if not isinstance(rows, pd.DataFrame):
             raise TypeError(f"rows must be a DataFrame, not {type(rows).__name__}.")
-        options = {"fairness": fairness, "strength": strength, "guidance": guidance, "group_shares": "real"}
-        batches = self._request(len(rows), rows, False, [], random_state, options)
+        batches = self._request(
+            len(rows), rows, [], random_state, {**options, "group_shares": "real"}, missing_fixed=False
+        )
         return replace(batches, draws=draws).joined().set_axis(rows.index)
 
-    def set_sampling(self, **options: Any) -> None:
-        """Change the default `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""
-        sampling = self._allowed(self.sampling.but(**options))
+    @takes(Sampling)
+    def set_sampling(self, **options: Unpack[Sampling]) -> None:
+        """Change the defaults of `sample`, with no refit."""
+        sampling = self._allowed(resolve(Sampling, options, self.sampling))
         if self._pipeline is not None:
             self._pipeline.check(sampling)
         self.sampling = sampling
 
-    def sampling_for(self, roles: Roles) -> Sampling:
-        """The default sampling options, with `fairness` settled for a table whose columns have these roles."""
-        if self.sampling.fairness is not None:
-            return self.sampling
-        fair = self.fair_by_default and self.settings.preset != "paper" and bool(roles.protected)
-        return self.sampling.but(fairness="demographic_parity" if fair else "none")
+    def sampling_for(self, protected: Sequence[Hashable]) -> Sampling:
+        """The default sampling options, with `fairness` settled for a table that has these protected columns."""
+        fair = self.fair_by_default and self.settings["preset"] != "paper" and bool(protected)
+        return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, self.sampling)
 
     def avoid(self, rows: pd.DataFrame) -> None:
         """Keep surrogates from equalling any value of `rows`: the rows that were fitted, and any that were held out."""
         check_frame(rows)
         check_names(self.table.names, rows.columns.tolist(), "the fit")
-        rng = np.random.default_rng(self.settings.random_state)
-        self._pipeline = replace(self.fitted, table=self.table.clear_of(rows, self.settings.min_count, rng))
+        rng = np.random.default_rng(self.settings["random_state"])
+        self._pipeline = replace(self.fitted, table=self.table.clear_of(rows, self.settings["min_count"], rng))
 
     def weigh_groups(self, rows: pd.DataFrame, weights: np.ndarray) -> None:
         """Make the "real" group shares those of a population, in which each of `rows` stands for `weights` rows."""
@@ -245,20 +166,29 @@ class Synthesizer:
 
     def restart(self, seed: int | Sequence[int] | None) -> None:
         """Start the series of unseeded samples, and their keys, again from `seed`."""
-        self._seeds, self._next_row = np.random.default_rng(seed).spawn(1)[0], 0
+        self._seeds = Seeds(seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `synthcity_fairvq.load` opens on any device. It holds no training row."""
-        parts = {"config": self.config, "settings": self.settings, "sampling": self.sampling, "pipeline": self.fitted}
-        storage.write({"generator": self.name, **parts}, path)
+        write_model(self._tree(self.fitted), path)
 
-    @classmethod
-    def _restore(cls: type[Self], saved: Mapping[str, Any], device: str | torch.device | None) -> Self:
-        model = cls(device=device)
-        model.config, model.settings, model.sampling = saved["config"], saved["settings"], saved["sampling"]
-        # Other copies of the file may be sampling too, so this one takes keys from a block of its own.
-        model._pipeline, model._next_row = saved["pipeline"], _first_row(int(model._seeds.integers(KEY_BLOCKS)))
-        return model
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle embeds the model file, so it names none of the classes inside and opens as that file does."""
+        device, verbose = self.settings["device"], self.settings["verbose"]
+        return {"file": to_bytes(self._tree(self._pipeline)), "device": device, "verbose": verbose}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._restore(from_bytes(state["file"]), state)
+
+    def _tree(self, pipeline: Pipeline | None) -> dict[str, Any]:
+        parts = {"config": self.config, "settings": {**self.settings, "device": None}, "sampling": self.sampling}
+        return {"generator": self.name, **parts, "pipeline": pipeline}
+
+    def _restore(self, tree: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+        self.config, self._pipeline = tree["config"], tree["pipeline"]
+        self.settings, self.sampling = select(Settings, tree["settings"], settings), select(Sampling, tree["sampling"])
+        self.restart(None)
+        self._seeds.part_ways()
 
     @property
     def fitted(self) -> Pipeline:
@@ -273,20 +203,20 @@ class Synthesizer:
 
     @property
     def protected(self) -> tuple[Hashable, ...]:
-        return self.fitted.roles.protected
+        return tuple(self.fitted.named["protected"])
 
     @property
     def outcome(self) -> Hashable | None:
-        return self.fitted.roles.outcome
+        return self.fitted.named["outcome"]
 
     @property
     def favorable(self) -> Any:
-        return self.fitted.roles.favorable
+        return self.fitted.named["favorable"]
 
     @property
     def is_fair(self) -> bool:
         """Whether `sample` applies a fairness step by default."""
-        return self.sampling_for(self.fitted.roles).is_fair
+        return is_fair(self.sampling_for(self.protected))
 
     @property
     def history(self) -> pd.DataFrame:
@@ -299,55 +229,68 @@ class Synthesizer:
 
     @property
     def _device(self) -> torch.device:
-        return torch.device(self.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        return torch.device(self.settings["device"] or ("cuda" if torch.cuda.is_available() else "cpu"))
 
     def _allowed(self, sampling: Sampling) -> Sampling:
-        if sampling.guidance != 1 and not self.guided:
+        if sampling["guidance"] != 1 and not self.guided:
             raise ValueError(f"{self.name} has no classifier-free guidance, so guidance must be 1.")
         return sampling
-
-    def _check_condition(self, condition: Condition) -> None:
-        """Fail at once on an unknown column or label, which drawing rows would only show as an impossible rule."""
-        check_names([condition.column], self.table.names, "where")
-        if self.table.field(condition.column).surrogate and not condition.suits_surrogates:
-            raise ValueError(
-                f"The condition {condition} cannot be met: {condition.column!r} gets fresh surrogates, of which only "
-                "the blanks are modelled. Set its cells with given=, or change its role with roles= at fit."
-            )
-        if condition.operator == "in":
-            self.table.known(
-                pd.DataFrame({condition.column: condition.listed}), np.random.default_rng(), gaps_fixed=True
-            )
 
     def _request(
         self,
         n: int,
         given: pd.DataFrame | None,
-        gaps_fixed: bool,
         conditions: list[Condition],
         random_state: int | None,
         options: Mapping[str, Any],
+        *,
+        missing_fixed: bool,
     ) -> Batches:
-        pipeline = self.fitted
-        check_count("The number of rows", n, 0)
-        sampling = self._allowed(self.sampling_for(pipeline.roles).but(**options))
+        check_row_count(n)
+        pipeline, defaults = self.fitted, self.sampling_for(self.protected)
+        sampling = self._allowed(resolve(Sampling, options, defaults))
         pipeline.check(sampling)
-        if sampling.is_fair and sampling.fairness != self.sampling_for(pipeline.roles).fairness:
+        if is_fair(sampling) and sampling["fairness"] != defaults["fairness"]:
             pipeline.caution(sampling)  # the fit has done so for its own notion
-
-        named = {condition.column for condition in conditions}
+        asked_of = {condition.column for condition in conditions}
         if given is not None:
-            named |= {name for name in given if gaps_fixed or given[name].notna().any()}
-        if sampling.is_fair and named & {self.outcome, *self.table.dependants(self.outcome)}:
-            notify(f"What is asked of {self.outcome!r} overrides the fairness step, so these rows need not be fair.")
-        if sampling.group_shares != "real" and named & set(self.protected):
-            notify("What is asked of the protected columns overrides group_shares.")
-            sampling = sampling.but(group_shares="real")
+            asked_of |= {name for name in given if missing_fixed or given[name].notna().any()}
+        sampling, (seed, first_row) = overridden(pipeline, sampling, asked_of), self._seeds.take(int(n), random_state)
+        return Batches(pipeline, int(n), sampling, given, missing_fixed, conditions, seed, first_row, self._device)
 
-        if random_state is None:
-            seed, first_row = int(self._seeds.integers(2**63)), self._next_row
-            self._next_row += n
-        else:
-            check_count("random_state", random_state, 0)
-            seed, first_row = int(random_state), _first_row(int(random_state))
-        return Batches(pipeline, int(n), sampling, given, gaps_fixed, conditions, seed, first_row, self._device)
+
+class FairDiffuseVQVAE(Synthesizer):
+    """A VQ autoencoder and a diffusion refiner. Given a protected column, it samples with demographic parity."""
+
+    name = "fair_diffuse_vqvae"
+    presets = vqdiffusion.PRESETS
+    train = fit_diffusion
+    fair_by_default = True
+    guided = True
+
+
+class RCCGAN(Synthesizer):
+    """A regularised compound-conditional GAN. It applies a fairness step only when `fairness=` asks for one."""
+
+    name = "rccgan"
+    presets = rccgan.PRESETS
+    train = fit_gan
+    fair_by_default = False
+    guided = False
+
+
+GENERATORS: dict[str, type[Synthesizer]] = {cls.name: cls for cls in (FairDiffuseVQVAE, RCCGAN)}
+
+
+def load(path: str | os.PathLike[str], *, device: str | torch.device | None = None) -> Synthesizer:
+    """Open a model that `save` wrote, in this release or an earlier one. Nothing in the file is executed."""
+    tree, settings = read_model(path), {"device": _device_name(device)}
+    with refusing_damage(path):
+        model = GENERATORS[tree["generator"]]()
+        model._restore(tree, settings)
+        try_out(model.fitted)
+    return model
+
+
+def _device_name(device: str | torch.device | None) -> str | None:
+    return None if device is None else str(torch.device(device))

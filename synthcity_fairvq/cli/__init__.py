@@ -8,7 +8,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from synthcity_fairvq.cli.arguments import as_options, parser
+from synthcity_fairvq.cli.arguments import parser
+from synthcity_fairvq.cli.flags import as_options
 from synthcity_fairvq.cli.paths import settle_paths
 
 FAILED, INTERRUPTED = 1, 130
@@ -50,12 +51,19 @@ class _Notices(logging.Handler):
 
 @contextmanager
 def _in_terminal() -> Iterator[None]:
-    """Print notices above the progress bars, and let `kill` clear up as Ctrl-C does."""
+    """Print notices above the progress bars, and let `kill` or a closed terminal clear up as Ctrl-C does."""
     logger, handler = logging.getLogger("synthcity_fairvq"), _Notices()
-    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A signal that is ignored, as under nohup, stays so. Windows has no SIGHUP.
+    fatal = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    before = {
+        each: signal.signal(each, signal.default_int_handler)
+        for each in fatal
+        if signal.getsignal(each) != signal.SIG_IGN
+    }
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
-        signal.signal(signal.SIGTERM, on_terminate)
+        for each, handling in before.items():
+            signal.signal(each, handling)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import os
+import pickle
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -14,15 +18,27 @@ from tqdm import tqdm
 
 import synthcity_fairvq as fairvq
 from synthcity_fairvq.cli.arguments import parser
+from synthcity_fairvq.cli.flags import chosen
 from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of
+from synthcity_fairvq.common import replacing
 from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
-from synthcity_fairvq.files import Dialect, check_format, example_rows, read_table, write_table
-from synthcity_fairvq.table import Table
-from synthcity_fairvq.table.people import MIN_COUNT, People
-from synthcity_fairvq.table.values import SHORT_LIST
+from synthcity_fairvq.io.models import upgraded
+from synthcity_fairvq.io.tables import Dialect, check_format, example_rows, read_table, write_table
+from synthcity_fairvq.options import (
+    MIN_COUNT,
+    DrawOptions,
+    EvaluationOptions,
+    ModelOptions,
+    TableOptions,
+    check_row_count,
+    modelled_columns,
+    select,
+    settle_columns,
+)
+from synthcity_fairvq.table import SHORT_LIST, People, fit_table
 
 if TYPE_CHECKING:
-    from synthcity_fairvq.batches import Batches
+    from synthcity_fairvq.pipeline import Batches
     from synthcity_fairvq.synthesizer import Synthesizer
 
 HELD_OUT = 0.2
@@ -36,11 +52,12 @@ def fit(args: Namespace) -> None:
 def sample(args: Namespace) -> None:
     check_format(args.output)
     model = fairvq.load(args.model, device=args.device)
-    _write_rows(args, model, args.rows, **_chosen(args, "fairness", "strength", "guidance"))
+    _write_rows(args, model, args.rows, **chosen(args, DrawOptions))
 
 
 def synthesize(args: Namespace) -> None:
     check_format(args.output)
+    check_row_count(args.rows or 0)
     real = _real_rows(args)
     rows_wanted(args, real, _dialect(args))  # a mistake there should not wait for the end of training
     _synthesize(args, real)
@@ -62,19 +79,35 @@ def evaluate(args: Namespace) -> None:
 
 def inspect(args: Namespace) -> None:
     real = _real_rows(args)
-    named = columns_of(args, real, _dialect(args))
-    table, _ = Table.fit(
-        real,
-        roles=named["roles"],
-        entity=args.entity,
-        keep=[name for name in (*named["protected"], args.outcome) if name is not None],
-        rng=np.random.default_rng(args.random_state),
-        **_chosen(args, "min_count"),
-    )
+    named = settle_columns(columns_of(args, real, _dialect(args)), real.columns)
+    rng, options = np.random.default_rng(args.random_state), select(TableOptions, chosen(args, TableOptions))
+    table, _ = fit_table(real, keep=modelled_columns(named), rng=rng, **options)
     _show("\n".join([table.roles.to_string(index=False), *table.rules]))
 
 
-COMMANDS = {command.__name__: command for command in (demo, synthesize, fit, sample, evaluate, inspect)}
+def upgrade(args: Namespace) -> None:
+    old = args.model.read_bytes()
+    if not old.startswith(pickle.PROTO):
+        fairvq.load(args.model)  # which says what is wrong with any other file
+        _say(f"{args.model} is a model file, which opens as it is.")
+        return
+    try:
+        new = upgraded(old)
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise ValueError(f"{args.model} is cut short or damaged ({error}).") from error
+    if new is None:
+        _say(f"{args.model} holds nothing of an earlier release, and was left as it is.")
+        return
+    copies = (args.model.with_name(f"{args.model.name}.bak{k or ''}") for k in itertools.count())
+    copy = next(path for path in copies if not os.path.lexists(path))
+    with replacing(copy) as scratch:
+        shutil.copy2(args.model, scratch)
+    with replacing(args.model) as scratch:
+        scratch.write_bytes(new)
+    _say(f"Upgraded {args.model}. The old pickle is now {copy}.")
+
+
+COMMANDS = {command.__name__: command for command in (demo, synthesize, fit, sample, evaluate, inspect, upgrade)}
 
 
 def _say(message: str) -> None:
@@ -82,36 +115,32 @@ def _say(message: str) -> None:
 
 
 def _show(result: str) -> None:
-    # A terminal that cannot show a label must not cost users the figures.
+    # A terminal that cannot show a label must not cost users the metrics.
     encoding = sys.stdout.encoding or "utf-8"
     print(result.encode(encoding, "replace").decode(encoding))
 
 
-def _chosen(args: Namespace, *names: str) -> dict[str, Any]:
+def _given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
 def _dialect(args: Namespace, **changes: Any) -> Dialect:
-    return Dialect(**_chosen(args, *(field.name for field in fields(Dialect))) | changes)
+    return Dialect(**_given(args, *(field.name for field in fields(Dialect))) | changes)
 
 
 def _real_rows(args: Namespace) -> pd.DataFrame:
-    not_numbers = [name for name, role in args.role or () if role != "number"]
+    not_numbers = [name for name, role in args.roles or () if role != "number"]
     real = read_table(args.table, _dialect(args), text_columns=[*not_numbers, args.entity])
     _say(f"Read {len(real):,} rows of {real.shape[1]:,} columns from {args.table}.")
     return real
 
 
 def _fitted(args: Namespace, real: pd.DataFrame) -> Synthesizer:
-    columns = columns_of(args, real, _dialect(args)) | _chosen(args, "after_outcome")
-    from synthcity_fairvq.generators import GENERATORS  # only now, so that a bad file does not wait for torch
+    columns = columns_of(args, real, _dialect(args))
+    from synthcity_fairvq.synthesizer import GENERATORS  # only now, so that a bad file does not wait for torch
 
-    model = GENERATORS[args.generator](
-        verbose=not args.quiet,
-        group_shares=shares_of(args, real, args.protected or (), _dialect(args)),
-        **_chosen(args, "random_state", "preset", "max_seconds", "epochs", "batch_size", "lr", "min_count", "rules"),
-        **_chosen(args, "device", "fairness", "strength", "guidance"),
-    )
+    shares = shares_of(args, real, args.protected or (), _dialect(args))
+    model = GENERATORS[args.generator](**chosen(args, ModelOptions) | {"group_shares": shares})
     return model.fit(real, **columns)
 
 
@@ -136,15 +165,15 @@ def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFr
     min_count = args.min_count or MIN_COUNT
     ids = pd.Series(range(len(real))) if args.entity is None else real[args.entity]
     people = People.named_by(ids, min_count)
-    held = np.random.default_rng(args.random_state).permutation(people.count) < round(HELD_OUT * people.count)
+    held = people.shuffled(np.random.default_rng(args.random_state)) < round(HELD_OUT * people.count)
     # A group or a class that the split would leave too small to be shown is learnt whole.
     for name in filter(None, (*(args.protected or ()), args.outcome)):
         codes, labels = pd.factorize(real[name])
         if real[name].dtype.kind not in "iufmM" or len(labels) <= SHORT_LIST:
-            learnt = people.holding(np.where(held[people.of_row], -1, codes), len(labels))
+            learnt = people.holding(np.where(held, -1, codes), len(labels))
             lost = np.flatnonzero((learnt < min_count) & (people.holding(codes) >= min_count))
-            held[people.of_row[np.isin(codes, lost)]] = False
-    return real[~held[people.of_row]], real[held[people.of_row]]
+            held &= ~np.isin(people.of_row, people.of_row[np.isin(codes, lost)])
+    return real[~held], real[held]
 
 
 def _write_rows(
@@ -171,7 +200,7 @@ def _write_rows(
             yield batch
             bar.update(len(batch))
 
-    with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=args.quiet, leave=False) as bar:
+    with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=args.verbose is False, leave=False) as bar:
         write_table(watched(batches), args.output, example, dialect)
     _say(f"Wrote {batches.n_rows:,} synthetic rows to {args.output}.")
     return kept
@@ -180,7 +209,8 @@ def _write_rows(
 def _report(
     args: Namespace, train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, altered: bool | None
 ) -> None:
-    options = columns_of(args, train, _dialect(args)) | _chosen(args, "min_count", "random_state")
+    named = columns_of(args, train, _dialect(args))
+    options = chosen(args, EvaluationOptions) | {"favorable": named["favorable"]} | _given(args, "random_state")
     _say("Measuring the synthetic rows...")
     report = fairvq.evaluate(train, synthetic, holdout=holdout, altered=altered, **options)
     if args.report:

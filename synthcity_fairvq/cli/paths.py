@@ -46,5 +46,5 @@ def _check_output(path: Path, inputs: list[Path]) -> None:
             raise ValueError(f"Cannot write {path}: it would replace the input {source}.")
     if path.exists() and not path.is_file():
         raise ValueError(f"Cannot write {path}: it is a folder or a device, not a file.")
-    if not os.access(path.parent, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
+    if not os.access(path.resolve().parent, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise PermissionError(f"Cannot write {path}: it or its folder is read-only.")

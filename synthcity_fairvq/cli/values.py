@@ -9,7 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from synthcity_fairvq.files import Dialect, cells_like
+from synthcity_fairvq.cli.flags import chosen
+from synthcity_fairvq.io.tables import Dialect, cells_like
+from synthcity_fairvq.options import FitOptions
 
 
 def _column(table: pd.DataFrame, name: Hashable) -> Hashable:
@@ -29,15 +31,14 @@ def _value(table: pd.DataFrame, name: Hashable, text: str, dialect: Dialect) -> 
 
 
 def columns_of(args: Namespace, real: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:
-    """The arguments that `fit` and `evaluate` share."""
-    bins, roles, favorable = dict(args.bins or ()), dict(args.role or ()), args.favorable
+    """The `FitOptions` that the command has."""
+    bins, roles, favorable = dict(args.bins or ()), dict(args.roles or ()), args.favorable
     for name in (*(args.protected or ()), args.outcome, args.entity, *bins, *roles):
         if name is not None:
             _column(real, name)
     if favorable not in (None, "high", "low") and args.outcome is not None:
         favorable = _value(real, args.outcome, favorable, dialect)
-    named = {"protected": args.protected or (), "outcome": args.outcome, "entity": args.entity}
-    return {**named, "favorable": favorable, "bins": bins, "roles": roles}
+    return {**chosen(args, FitOptions), "favorable": favorable}
 
 
 def rows_wanted(args: Namespace, table: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:

@@ -11,12 +11,13 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import delayed
+from typing_extensions import Unpack
 
+from synthcity_fairvq.common import PositiveCount, check, notify
 from synthcity_fairvq.distributed.sources import Source, joined, open_source
-from synthcity_fairvq.notices import notify
-from synthcity_fairvq.options import as_names, check_count
+from synthcity_fairvq.options import FitOptions, as_names
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table.values import SHORT_LIST
+from synthcity_fairvq.table import SHORT_LIST
 
 Model = TypeVar("Model", bound=Synthesizer)
 Cuts = Mapping[Hashable, Sequence[float] | None]
@@ -28,7 +29,11 @@ MOST_LABELS = 1000
 
 
 def fit(
-    model: Model, data: dd.DataFrame | str | os.PathLike[str], *, max_rows: int = 200_000, **arguments: Any
+    model: Model,
+    data: dd.DataFrame | str | os.PathLike[str],
+    *,
+    max_rows: int = 200_000,
+    **arguments: Unpack[FitOptions],
 ) -> Model:
     """Fit `model` on about `max_rows` rows of a Dask DataFrame or a Parquet folder.
 
@@ -38,7 +43,7 @@ def fit(
     Args:
         arguments: Those of `model.fit`, such as `protected`, `outcome` and `entity`.
     """
-    check_count("max_rows", max_rows, 1)
+    check("max_rows", max_rows, PositiveCount)
     source, protected = open_source(data), as_names(arguments.get("protected"))
     for name in (*protected, arguments.get("outcome"), arguments.get("entity")):
         if name is not None and name not in source.names:
@@ -51,7 +56,7 @@ def fit(
         raise ValueError("The table has no rows.")
     rates = _rates(sizes, max_rows)
     parts = source.parts(None)
-    seeds = np.random.SeedSequence(model.settings.random_state).spawn(len(parts))
+    seeds = np.random.SeedSequence(model.settings["random_state"]).spawn(len(parts))
     rows = joined(dask.compute(*(delayed(_draw)(p, cuts, rates, seed) for p, seed in zip(parts, seeds, strict=True))))
     if len(rows) == sizes.sum():
         return model.fit(rows, **arguments)

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet
 from dask.delayed import Delayed, delayed
 
-from synthcity_fairvq.atomic import replacing
-from synthcity_fairvq.batches import Batches
-from synthcity_fairvq.files import arrow_schema, example_rows, to_arrow
+from synthcity_fairvq.common import replacing
+from synthcity_fairvq.io.tables import arrow_schema, example_rows, to_arrow
+from synthcity_fairvq.pipeline import Batches
 from synthcity_fairvq.synthesizer import Synthesizer
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset
 from dask.delayed import Delayed, delayed
 
-from synthcity_fairvq.files import from_arrow
+from synthcity_fairvq.io.tables import from_arrow
 
 
 class Source(NamedTuple):
@@ -27,7 +27,7 @@ def open_source(data: dd.DataFrame | str | os.PathLike[str]) -> Source:
         return Source(list(data.columns), lambda names: list((data[names] if names else data).to_delayed()))
     if not isinstance(data, (str, os.PathLike)):
         raise TypeError(f"data must be a Dask DataFrame or the path of Parquet files, not {type(data).__name__}.")
-    # Not dask.dataframe.read_parquet, which passes whole numbers with gaps through floats.
+    # Not dask.dataframe.read_parquet, which passes whole numbers with missing values through floats.
     path = os.fspath(data)
     dataset = pa.dataset.dataset(path if "://" in path else os.path.abspath(path), partitioning="hive")  # noqa: PTH100
     files = list(dataset.get_fragments())

@@ -1,7 +1,10 @@
 """Fairness at sampling time: who belongs to which group, and the step that changes their outcomes."""
 
+from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
+from synthcity_fairvq.fairness.draws import allot
 from synthcity_fairvq.fairness.groups import Groups
-from synthcity_fairvq.fairness.repair import Notion
+from synthcity_fairvq.fairness.notions import FOUR_FIFTHS
+from synthcity_fairvq.fairness.outcome_model import read_outcome
 from synthcity_fairvq.fairness.step import OutcomeStep
 
-__all__ = ["Groups", "Notion", "OutcomeStep"]
+__all__ = ["FOUR_FIFTHS", "MOST_CLASSES", "Classes", "Groups", "OutcomeStep", "allot", "read_outcome"]

@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.fields import Field
-from synthcity_fairvq.table.people import head_counts
-from synthcity_fairvq.table.values import SHORT_LIST, Column, Indices, TrainingRows
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import SHORT_LIST, Column, Field, Indices, TrainingRows, head_counts
 
 
 def _written(edge: Any) -> str:
@@ -45,10 +43,10 @@ def _checked(column: Column, bins: Sequence[Any], calendar: Field | None) -> np.
 @stored("ProtectedAttribute")
 @dataclass(frozen=True)
 class Attribute:
-    """Levels are numbered from 0: the labels or the bins, then the blank, then whatever else may turn up.
+    """Levels are numbered from 0: the labels or the bins, then the missing value, then whatever else may turn up.
 
     Attributes:
-        labels: What users call each level before the blank.
+        labels: What users call each level before the missing value.
         points: The cut points if `binned`, and otherwise the cell that stands for each label.
         edges: The cut points, as `bins=` takes them.
     """
@@ -87,15 +85,15 @@ class Attribute:
         return cls(name, labels, cuts, binned=True, edges=tuple(edges))
 
     @property
-    def blank(self) -> int:
+    def missing(self) -> int:
         return len(self.labels)
 
     def levels(self, cells: np.ndarray) -> Indices:
         if self.binned:
             found = np.searchsorted(self.points, cells, side="right")
         else:
-            found = np.where(np.isin(cells, self.points), np.searchsorted(self.points, cells), self.blank + 1)
-        return np.where(np.isnan(cells), self.blank, found)
+            found = np.where(np.isin(cells, self.points), np.searchsorted(self.points, cells), self.missing + 1)
+        return np.where(np.isnan(cells), self.missing, found)
 
     def describe(self, level: int) -> str:
         """Level -1 stands for the levels that are pooled."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import xgboost as xgb
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Column, Indices, Values
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import Column, Indices, Values
 
 MOST_LABELS = 100  # rarer labels of a column share one code, or trees would learn them by heart
 LOGISTIC, SQUARED = "reg:logistic", "reg:squarederror"
@@ -44,7 +44,7 @@ class Features:
     """The columns that a model reads.
 
     Attributes:
-        codes: For a category, the code of each label and then of the blank. None for a number.
+        codes: For a category, the code of each label and then of the missing value. None for a number.
     """
 
     columns: tuple[int, ...]
@@ -78,6 +78,14 @@ class Features:
                 features[:, place] = codes[np.nan_to_num(cells, nan=-1).astype(int)]
         return features
 
+    def rarest(self, row: np.ndarray) -> np.ndarray:
+        """`row` with each category's last code. XGBoost bins all codes past the highest that it is shown as one."""
+        row = row.copy()
+        for index, codes in zip(self.columns, self.codes, strict=True):
+            if codes is not None:
+                row[index] = codes.argmax()
+        return row
+
     def matrix(self, values: Values, *, like: xgb.DMatrix | None = None, bins: int = 256) -> xgb.DMatrix:
         """Rows to train on, binned as `like` was."""
         return xgb.QuantileDMatrix(
@@ -88,10 +96,31 @@ class Features:
 @stored("Scorer")
 @dataclass(frozen=True)
 class Scorer:
-    """The mean of one or more boosters, each kept as the bytes of XGBoost's own model format."""
+    """The mean of one or more boosters, each kept as the bytes of XGBoost's own model format.
+
+    Attributes:
+        intercepts: (targets,) for each booster. They are kept apart, as versions of XGBoost misread each other's.
+    """
 
     features: Features
     boosters: tuple[np.ndarray, ...]
+    intercepts: tuple[np.ndarray, ...]
+
+    @classmethod
+    def of(cls, features: Features, boosters: Sequence[xgb.Booster]) -> Scorer:
+        row = np.zeros((1, len(features.types)), dtype=np.float32)
+        whole = [margins(booster, row) for booster in boosters]
+        intercepts = (
+            (each - margins(booster, row, np.zeros_like(each)))[0].astype(np.float32)
+            for booster, each in zip(boosters, whole, strict=True)
+        )
+        return cls(
+            features, tuple(np.frombuffer(b.save_raw("ubj"), dtype=np.uint8) for b in boosters), tuple(intercepts)
+        )
+
+    def first(self) -> Scorer:
+        """The booster that never saw the first fold."""
+        return Scorer(self.features, self.boosters[:1], self.intercepts[:1])
 
     @cached_property
     def _loaded(self) -> list[xgb.Booster]:
@@ -100,11 +129,20 @@ class Scorer:
     def __call__(self, values: Values) -> np.ndarray:
         """(rows, targets): log-odds for a logistic objective."""
         features = self.features(values)
-        return np.mean([margins(booster, features) for booster in self._loaded], axis=0)
+        scores = []
+        for booster, intercept in zip(self._loaded, self.intercepts, strict=True):
+            n_targets = margins(booster, features[:1]).shape[1]
+            scores.append(margins(booster, features, np.full((len(features), n_targets), intercept)))
+        return np.mean(scores, axis=0)
 
 
-def margins(booster: xgb.Booster, features: np.ndarray) -> np.ndarray:
-    return booster.inplace_predict(features, predict_type="margin").reshape(len(features), -1).astype(float)
+def margins(booster: xgb.Booster, features: np.ndarray, intercepts: np.ndarray | None = None) -> np.ndarray:
+    """(rows, targets). `intercepts`, of that shape, take the place of the booster's own."""
+    return (
+        booster.inplace_predict(features, predict_type="margin", base_margin=intercepts)
+        .reshape(len(features), -1)
+        .astype(float)
+    )
 
 
 def cross_fit(
@@ -134,7 +172,7 @@ def cross_fit(
         "reg_lambda": 5,
     }
     boosters: list[xgb.Booster] = []
-    binned = features.matrix(like)
+    binned = features.matrix(np.vstack([like, features.rarest(like[0])]))
     for fold in folds:
         if boosters and expired(deadline):
             break
@@ -147,7 +185,7 @@ def cross_fit(
             train,
             rounds,
             evals=[(check, "check")],
-            callbacks=[xgb.callback.EarlyStopping(10, save_best=True), _StopAt(deadline)],
+            callbacks=[xgb.callback.EarlyStopping(rounds=10, save_best=True), _StopAt(deadline)],
             verbose_eval=False,
         )
         boosters.append(booster)
@@ -155,7 +193,7 @@ def cross_fit(
     scores = margins(boosters[0], encoded)
     for booster, fold in zip(boosters[1:], folds[1:], strict=False):
         scores[fold] = margins(booster, encoded[fold])
-    return Scorer(features, tuple(np.frombuffer(b.save_raw("ubj"), dtype=np.uint8) for b in boosters)), scores
+    return Scorer.of(features, boosters), scores
 
 
 class Probe:

@@ -11,8 +11,8 @@ from scipy.special import expit, logit
 from synthcity_fairvq.fairness.boosting import LOGISTIC
 from synthcity_fairvq.fairness.draws import even_draws
 from synthcity_fairvq.fairness.repair import Scored
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Column, Indices
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import Column, Indices
 
 MOST_CLASSES = 10
 _TINY = 1e-9

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from synthcity_fairvq.table import Indices
+
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -17,3 +19,8 @@ def even_draws(rng: np.random.Generator, *keys: np.ndarray) -> np.ndarray:
     draws = np.empty(len(order))
     draws[order] = (rng.random() + _GOLDEN * np.arange(len(order))) % 1
     return draws
+
+
+def allot(shares: np.ndarray, n: int, rng: np.random.Generator) -> Indices:
+    """A group for each of `n` rows, in random order, with every group's count within one of its share."""
+    return rng.permutation(np.searchsorted(np.cumsum(shares)[:-1], (np.arange(n) + rng.random()) / max(n, 1), "right"))

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from synthcity_fairvq.common import check
 from synthcity_fairvq.fairness.attributes import Attribute
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table import Table
-from synthcity_fairvq.table.fields import Field
-from synthcity_fairvq.table.people import head_counts
-from synthcity_fairvq.table.values import Indices, TrainingRows, Values
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.options import GroupShares
+from synthcity_fairvq.table import Field, Indices, Table, TrainingRows, Values, head_counts
 
 SMALLEST_GROUP = 30  # people; a rate among fewer is mostly noise
 MOST_GROUPS = 64
-ANY = -1
+ANY, REST = -1, -2
+"""Levels that match every cell: for a pool of small groups, and for the rows that fit no group."""
 
 
 def _patterns(levels: Indices, people: Indices, smallest: int) -> tuple[Indices, Indices]:
@@ -123,15 +123,21 @@ class Groups:
         matched = _match(self.patterns, _levels(self.attributes, values[:, self.columns]))
         return np.where(matched < 0, self.real_shares.argmax(), matched)
 
-    def shares(self, spec: str | Mapping[Any, float]) -> np.ndarray:
+    def with_rest(self, *tables: Values) -> Groups:
+        """With one more group, if a row of `tables` fits none: the largest group's rate must not speak for that row."""
+        if all((_match(self.patterns, _levels(self.attributes, rows[:, self.columns])) >= 0).all() for rows in tables):
+            return self
+        patterns = np.vstack([self.patterns, np.full(len(self.columns), REST)])
+        return replace(self, patterns=patterns, real_shares=np.append(self.real_shares, 0))
+
+    def shares(self, spec: GroupShares | None) -> np.ndarray:
         """(groups,) shares that sum to 1, for "real", "uniform", or weights by label or by group name.
 
-        Several protected columns take tuples of labels. None is the blank. A group that is left out gets no rows.
+        Several protected columns take tuples of labels. None is the missing value. An unnamed group gets no rows.
         """
         if not isinstance(spec, Mapping):
-            if not isinstance(spec, str) or spec not in ("real", "uniform"):
-                raise ValueError(f"group_shares must be 'real', 'uniform' or a mapping to shares; got {spec!r}.")
-            return self.real_shares if spec == "real" else np.full(len(self.patterns), 1 / len(self.patterns))
+            check("group_shares", spec, GroupShares | None)
+            return np.full(len(self.patterns), 1 / len(self.patterns)) if spec == "uniform" else self.real_shares
         weights = np.zeros(len(self.patterns))
         for key, weight in spec.items():
             if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
@@ -149,11 +155,11 @@ class Groups:
         labels = key if isinstance(key, tuple) else (key,)
         if len(labels) == len(self.columns):
             levels = [
-                attribute.blank
+                attribute.missing
                 if pd.isna(label)
                 else attribute.labels.index(label)
                 if label in attribute.labels
-                else -2
+                else None
                 for attribute, label in zip(self.attributes, labels, strict=True)
             ]
             if levels in self.patterns.tolist():
@@ -170,10 +176,12 @@ def _match(patterns: Indices, levels: Indices) -> Indices:
     """The first pattern that each row fits, or -1."""
     matched = np.full(len(levels), -1)
     for group, pattern in reversed(list(enumerate(patterns))):
-        matched[(levels == pattern)[:, pattern != ANY].all(axis=1)] = group
+        matched[(levels == pattern)[:, pattern >= 0].all(axis=1)] = group
     return matched
 
 
 def _name(attributes: Sequence[Attribute], pattern: Indices) -> str:
+    if REST in pattern:
+        return "(rare or unknown values)"
     parts = [attribute.describe(level) for attribute, level in zip(attributes, pattern, strict=True)]
     return ", ".join(parts) or "everyone"

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthcity_fairvq.fairness.amounts import Amounts
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
-from synthcity_fairvq.fairness.rates import FEWEST_PEOPLE, Rates
+from synthcity_fairvq.fairness.continuous import Continuous
+from synthcity_fairvq.fairness.rates import FEWEST_PEOPLE, SelectionRates
 from synthcity_fairvq.fairness.repair import Repair
 from synthcity_fairvq.fairness.tuning import Tuner
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Column
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import Column
 
 FOUR_FIFTHS = 0.8
 
@@ -38,7 +38,7 @@ def _hurried(notion: str, ratio: float | None) -> list[str]:
     return [f"{notion} was not checked against real rows, as max_seconds ran out."] if ratio is None else []
 
 
-def _unmeasured(notion: str, rates: Rates, names: Sequence[str], who: str) -> list[str]:
+def _unmeasured(notion: str, rates: SelectionRates, names: Sequence[str], who: str) -> list[str]:
     short = [names[g] for g in np.flatnonzero(~rates.measurable.all(axis=0))]
     reason = f"fewer than {FEWEST_PEOPLE} {who}"
     return [f"{notion} cannot be measured, and is not promised, for {'; '.join(short)}: {reason}."] if short else []
@@ -62,7 +62,7 @@ def plan_parity(tuner: Tuner, column: Column) -> Plan:
 def plan_odds(tuner: Tuner, column: Column, *, named: bool, both: bool) -> Plan:
     """Equalized odds if `both` outcomes count, and otherwise equal opportunity. `named`: `favorable` was given."""
     notion, outcome = "Equalized odds" if both else "Equal opportunity", tuner.outcome
-    if isinstance(outcome, Amounts):
+    if isinstance(outcome, Continuous):
         return Plan(refusal=f"{column.name!r} is continuous, so it has no true or false positives.")
     if outcome.n_classes > 2 and not named:
         return Plan(refusal=f"{column.name!r} has several classes; name the good one with favorable=.")

@@ -7,14 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from synthcity_fairvq.fairness.amounts import Amounts
 from synthcity_fairvq.fairness.boosting import Probe, Scorer, cross_fit
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
-from synthcity_fairvq.fairness.evidence import Evidence
-from synthcity_fairvq.table.quantiles import Quantiles
-from synthcity_fairvq.table.values import TrainingRows
+from synthcity_fairvq.fairness.continuous import Continuous
+from synthcity_fairvq.fairness.rows import OutcomeRows
+from synthcity_fairvq.table import Quantiles, TrainingRows
 
-Outcome: TypeAlias = Classes | Amounts
+Outcome: TypeAlias = Classes | Continuous
 
 
 def read_outcome(rows: TrainingRows, index: int, favorable: Any | None) -> Outcome:
@@ -23,7 +22,7 @@ def read_outcome(rows: TrainingRows, index: int, favorable: Any | None) -> Outco
     cells = rows.values[known, index]
     if column.is_category or len(np.unique(cells)) <= MOST_CLASSES:
         return Classes.fit(column, cells, favorable)
-    return Amounts(Quantiles.fit(cells, column.step, rows.min_count, rows.people[known]))
+    return Continuous(Quantiles.fit(cells, column.step, rows.min_count, rows.people[known]))
 
 
 @dataclass(frozen=True)
@@ -46,37 +45,37 @@ class OutcomeModel:
 
     @classmethod
     def fit(
-        cls, evidence: Evidence, outcome: Outcome, rng: np.random.Generator, deadline: float | None
+        cls, sample: OutcomeRows, outcome: Outcome, rng: np.random.Generator, deadline: float | None
     ) -> OutcomeModel:
-        real, generated, features = evidence.real.values, evidence.generated, evidence.features()
-        cells = real[:, evidence.index]
+        real, generated, features = sample.real.values, sample.generated, sample.features()
+        cells = real[:, sample.index]
         truth = outcome.targets(cells)
         scorer, real_scores = cross_fit(
             features,
             real,
             truth,
-            evidence.folds,
+            sample.folds,
             like=generated,
             objective=outcome.objective,
             rounds=150 if outcome.n_targets == 1 else 50,
             rate=0.2,
             deadline=deadline,
         )
-        scores, checked = scorer(generated), np.concatenate(evidence.folds[: len(scorer.boosters)])
+        scores, checked = scorer(generated), np.concatenate(sample.folds[: len(scorer.boosters)])
         outcome = outcome.calibrated(real_scores[checked], cells[checked], scores, rng)
         probe = Probe(features, generated, real, outcome.objective)
-        redraws = not evidence.after and outcome.can_redraw and _redrawing_wins(evidence, outcome, scorer, probe, rng)
+        redraws = not sample.after and outcome.can_redraw and _redrawing_wins(sample, outcome, scorer, probe, rng)
         return cls(outcome, scorer, redraws, truth, real_scores, scores, probe)
 
 
 def _redrawing_wins(
-    evidence: Evidence, outcome: Outcome, scorer: Scorer, probe: Probe, rng: np.random.Generator
+    sample: OutcomeRows, outcome: Outcome, scorer: Scorer, probe: Probe, rng: np.random.Generator
 ) -> bool:
     """Whether redrawn outcomes teach a probe more about real rows that neither source of outcomes has seen."""
-    fold, held_out = evidence.folds[0], evidence.real.held_out
+    fold, held_out = sample.folds[0], sample.real.held_out
     unseen = fold[held_out[fold]] if held_out[fold].any() else fold
-    own, cells = evidence.generated[:, evidence.index], evidence.real.values[unseen, evidence.index]
-    scores = Scorer(scorer.features, scorer.boosters[:1])(evidence.generated)
+    own, cells = sample.generated[:, sample.index], sample.real.values[unseen, sample.index]
+    scores = scorer.first()(sample.generated)
     redrawn = outcome.redraw(own, scores, np.zeros(len(own), dtype=int), rng)
     before, after = (outcome.loss(probe(outcome.targets(taught))[unseen], cells) for taught in (own, redrawn))
     return bool(after.mean() < before.mean())

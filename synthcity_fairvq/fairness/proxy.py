@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import expit
 
 from synthcity_fairvq.fairness.boosting import LOGISTIC, Scorer, cross_fit
-from synthcity_fairvq.fairness.evidence import Evidence
 from synthcity_fairvq.fairness.groups import Groups
 from synthcity_fairvq.fairness.repair import group_sums
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Values
+from synthcity_fairvq.fairness.rows import OutcomeRows
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import Values
 
 
 @stored("ProxyModel")
@@ -31,19 +31,19 @@ class Proxy:
 
     @classmethod
     def fit(
-        cls, evidence: Evidence, groups: Groups, scores: np.ndarray, deadline: float | None
+        cls, sample: OutcomeRows, groups: Groups, scores: np.ndarray, deadline: float | None
     ) -> tuple[Proxy, np.ndarray]:
         """The model, and its values for the real rows, given their (rows, targets) `scores`."""
-        group, features = groups.of(evidence.real.values), evidence.features(without=groups.columns)
+        group, features = groups.of(sample.real.values), sample.features(without=groups.columns)
         # Ten more rows at the mean keep a tiny group's luck from setting the scale.
         lifts = -group_sums(scores - scores.mean(axis=0), group) / (np.bincount(group)[:, None] + 10)
         span = np.ptp(lifts, axis=0) + 1e-9
         scorer, guesses = cross_fit(
             features,
-            evidence.real.values,
+            sample.real.values,
             ((lifts - lifts.min(axis=0)) / span)[group],
-            evidence.folds[:1],
-            like=evidence.generated,
+            sample.folds[:1],
+            like=sample.generated,
             objective=LOGISTIC,
             rounds=30 if len(span) == 1 else 15,
             rate=0.4,

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from synthcity_fairvq.fairness.groups import Groups
-from synthcity_fairvq.table.people import head_counts
-from synthcity_fairvq.table.values import Indices, Mask, TrainingRows
+from synthcity_fairvq.table import Indices, Mask, TrainingRows, head_counts
 
 FEWEST_PEOPLE = 10  # with a given outcome in a group, for a rate among them to mean anything
 
@@ -20,7 +19,7 @@ def group_sizes(groups: Groups, rows: TrainingRows, among: Mask | slice = slice(
 
 
 @dataclass(frozen=True)
-class Rates:
+class SelectionRates:
     """The selection rates that a notion wants equal.
 
     Attributes:

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Indices
-
-Notion: TypeAlias = Literal["demographic_parity", "equalized_odds", "equal_opportunity", "none"]
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import Indices
 
 RANKS = (np.arange(100) + 0.5) / 100
 FEWEST_ROWS = 10

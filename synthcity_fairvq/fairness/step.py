@@ -8,19 +8,20 @@ from typing import Any, get_args
 
 import numpy as np
 
-from synthcity_fairvq.fairness.amounts import Amounts
 from synthcity_fairvq.fairness.boosting import Scorer, share_of
-from synthcity_fairvq.fairness.evidence import Evidence
-from synthcity_fairvq.fairness.giveaways import giveaway_notes
+from synthcity_fairvq.fairness.continuous import Continuous
 from synthcity_fairvq.fairness.groups import Groups
+from synthcity_fairvq.fairness.leakage import leakage_notes
 from synthcity_fairvq.fairness.notions import Plan, plan_odds, plan_parity
 from synthcity_fairvq.fairness.outcome_model import Outcome, OutcomeModel, read_outcome
 from synthcity_fairvq.fairness.proxy import Proxy
 from synthcity_fairvq.fairness.rates import FEWEST_PEOPLE, group_sizes
-from synthcity_fairvq.fairness.repair import Notion, Scored
+from synthcity_fairvq.fairness.repair import Scored
+from synthcity_fairvq.fairness.rows import OutcomeRows
 from synthcity_fairvq.fairness.tuning import Tuner
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import TrainingRows, Values
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.options import Notion
+from synthcity_fairvq.table import TrainingRows, Values
 
 
 def _refusing(reason: str) -> dict[str, Plan]:
@@ -77,26 +78,26 @@ class OutcomeStep:
         if len(np.unique(rows.people[known])) < 2 * FEWEST_PEOPLE:
             return cls(groups, outcome, _refusing(f"fewer than {2 * FEWEST_PEOPLE} people have a {column.name!r}."))
 
-        evidence = Evidence.gather(rows, generated, outcome, after, kind.n_targets, rng, deadline)
-        comparable = (group_sizes(groups, evidence.real) >= FEWEST_PEOPLE).sum() >= 2
-        model = OutcomeModel.fit(evidence, kind, rng, share_of(deadline, 0.3 if comparable else 0.7))
+        sample = OutcomeRows.gather(rows, generated, outcome, after, kind.n_targets, rng, deadline)
+        comparable = (group_sizes(groups, sample.real) >= FEWEST_PEOPLE).sum() >= 2
+        model = OutcomeModel.fit(sample, kind, rng, share_of(deadline, 0.3 if comparable else 0.7))
         if not comparable:
             plans = _refusing(f"it compares protected groups, and needs two of {FEWEST_PEOPLE} people or more.")
             return cls(groups, outcome, plans, model.outcome, model.scorer if model.redraws else None, model.redraws)
 
-        proxy, real_proxy = Proxy.fit(evidence, groups, model.real_scores, share_of(deadline, 0.2))
-        tuner = Tuner(evidence, groups, model, proxy(evidence.generated), real_proxy, rng, deadline)
+        proxy, real_proxy = Proxy.fit(sample, groups, model.real_scores, share_of(deadline, 0.2))
+        tuner = Tuner(sample, groups, model, proxy(sample.generated), real_proxy, rng, deadline)
         plans = {
             "demographic_parity": plan_parity(tuner, column),
             "equalized_odds": plan_odds(tuner, column, named=favorable is not None, both=True),
             "equal_opportunity": plan_odds(tuner, column, named=favorable is not None, both=False),
         }
         kind, parity = model.outcome, plans["demographic_parity"].repair
-        if isinstance(kind, Amounts) and parity:
-            drawn = evidence.generated[:, outcome]
+        if isinstance(kind, Continuous) and parity:
+            drawn = sample.generated[:, outcome]
             drawn = kind.redraw(drawn, model.generated_scores, tuner.generated.group, rng) if model.redraws else drawn
             kind = kind.levelling(drawn, tuner.generated, parity(tuner.generated), len(groups.names), rng)
-        cautions = giveaway_notes(evidence, model.truth)
+        cautions = leakage_notes(sample, model.truth)
         return cls(groups, outcome, plans, kind, model.scorer, model.redraws, proxy, cautions)
 
     def notes_for(self, fairness: Notion) -> tuple[str, ...]:
@@ -109,7 +110,7 @@ class OutcomeStep:
             raise ValueError(f"fairness={fairness!r} does not apply here: {self.plans[fairness].refusal}")
 
     def apply(self, values: Values, fairness: Notion, strength: float, rng: np.random.Generator) -> np.ndarray:
-        """The outcome cells for `values`. No row's chances depend on the other rows, and blanks stay blank."""
+        """The outcome cells for `values`. No row's chances depend on the other rows, and missing ones stay so."""
         self.check(fairness)
         # One draw whatever the notion, so that the caller's later draws, and so the other columns, stay the same.
         rng = np.random.default_rng(rng.integers(2**63))

@@ -10,12 +10,12 @@ from scipy.stats import rankdata
 from synthcity_fairvq.fairness.boosting import Probe, expired, share_of
 from synthcity_fairvq.fairness.classes import Classes
 from synthcity_fairvq.fairness.draws import even_draws
-from synthcity_fairvq.fairness.evidence import Evidence
 from synthcity_fairvq.fairness.groups import Groups
 from synthcity_fairvq.fairness.outcome_model import OutcomeModel
-from synthcity_fairvq.fairness.rates import Rates, group_sizes
+from synthcity_fairvq.fairness.rates import SelectionRates, group_sizes
 from synthcity_fairvq.fairness.repair import FEWEST_ROWS, Repair, Scored, group_sums
-from synthcity_fairvq.table.values import Indices, Mask
+from synthcity_fairvq.fairness.rows import OutcomeRows
+from synthcity_fairvq.table import Indices, Mask
 
 GAINS = (1.0, 1.0, 0.7, 0.5)  # one a round; they fall, so that the luck of the last probe counts for less
 MOST_CORRECTION = 1.5  # log-odds; a probe that asks for more cannot see the group, and would ask for ever
@@ -38,7 +38,7 @@ def _worth(ratio: np.ndarray) -> np.ndarray:
     return 0.2 * ratio.clip(max=AIM) + 0.02 * ratio
 
 
-def _ratio(rates: Rates, scores: np.ndarray) -> float:
+def _ratio(rates: SelectionRates, scores: np.ndarray) -> float:
     return float(np.mean([rates.ratio(column) for column in scores.T]))
 
 
@@ -47,7 +47,7 @@ class Tuner:
 
     def __init__(
         self,
-        evidence: Evidence,
+        sample: OutcomeRows,
         groups: Groups,
         model: OutcomeModel,
         generated_proxy: np.ndarray,
@@ -55,24 +55,24 @@ class Tuner:
         rng: np.random.Generator,
         deadline: float | None,
     ) -> None:
-        real, generated, outcome = evidence.real.values, evidence.generated, model.outcome
+        real, generated, outcome = sample.real.values, sample.generated, model.outcome
         self.outcome, self.truth, self.rng, self.deadline = outcome, model.truth, rng, deadline
-        self.groups, self.rows, self.n_groups = groups, evidence.real, len(groups.names)
+        self.groups, self.rows, self.n_groups = groups, sample.real, len(groups.names)
         self.real = Scored(groups.of(real), model.real_scores, real_proxy)
         self.generated = Scored(groups.of(generated), model.generated_scores, generated_proxy)
         self.aware = model.probe
-        self.blind = Probe(evidence.features(without=groups.columns), generated, real, outcome.objective)
-        own = generated[:, evidence.index]
+        self.blind = Probe(sample.features(without=groups.columns), generated, real, outcome.objective)
+        own = generated[:, sample.index]
         self.start = outcome.predictions(model.generated_scores) if model.redraws else outcome.targets(own)
 
-    def rates(self, *among: Mask) -> Rates:
+    def rates(self, *among: Mask) -> SelectionRates:
         sizes = np.array([group_sizes(self.groups, self.rows, mask) for mask in among])
-        return Rates(self.real.group, among, sizes, central=not isinstance(self.outcome, Classes))
+        return SelectionRates(self.real.group, among, sizes, central=not isinstance(self.outcome, Classes))
 
     def _released(self, repair: Repair) -> np.ndarray:
         return self.outcome.expected(self.start, self.generated.scores, repair(self.generated))
 
-    def _lesson(self, repair: Repair) -> np.ndarray:
+    def _probe_targets(self, repair: Repair) -> np.ndarray:
         """Targets for the closed loop. Two classes are drawn, as noise makes a model slower to single out a group."""
         released = self._released(repair)
         if not isinstance(self.outcome, Classes) or self.outcome.n_targets > 1:
@@ -113,7 +113,7 @@ class Tuner:
         lifts = -(group_sums(rows.scores - rows.scores.mean(axis=0), rows.group) / sizes)[rows.group]
         return 1 / float(np.clip((lifts * rows.proxy).sum() / ((lifts**2).sum() + 1e-12), 0.05, 1))
 
-    def _proxy_weight(self, rates: Rates) -> tuple[float, float | None]:
+    def _proxy_weight(self, rates: SelectionRates) -> tuple[float, float | None]:
         """The weight that best trades a blind model's parity against accuracy, and the ratio that it reaches."""
         tried = self._full_proxy_weight() * np.array(PROXY_SHARES)
         ratios: list[float] = []
@@ -136,7 +136,7 @@ class Tuner:
         best = np.argmax(np.where(cost <= MOST_PROXY_COST, _worth(ratio) - cost, -np.inf))
         return float(weights[best]), float(ratio[best])
 
-    def _corrected(self, correction: np.ndarray, rates: Rates, scores: np.ndarray) -> np.ndarray:
+    def _corrected(self, correction: np.ndarray, rates: SelectionRates, scores: np.ndarray) -> np.ndarray:
         """The (groups, targets) `correction`, updated for the targets that `scores` has.
 
         The whole of it is shrunk each time, so that more rounds do not fit the luck of a small group more closely.
@@ -146,13 +146,13 @@ class Tuner:
             correction[:, target] = rates.trust(column) * (correction[:, target] + rates.offsets(column))
         return correction
 
-    def _close_loop(self, first: Repair, rates: Rates, targets: slice) -> tuple[Repair, float | None]:
+    def _close_loop(self, first: Repair, rates: SelectionRates, targets: slice) -> tuple[Repair, float | None]:
         """The repair after some rounds of probing, and the ratio that the last probe showed."""
         repair, correction, ratio = first, np.zeros_like(first.offsets), None
         for gain in GAINS:
             if expired(self.deadline):
                 break
-            scores = self.aware(self._lesson(repair))[:, targets]
+            scores = self.aware(self._probe_targets(repair))[:, targets]
             ratio = _ratio(rates, scores)
             # A continuous outcome is levelled once more as it is released, which would undo any offset.
             if not isinstance(self.outcome, Classes):
@@ -162,7 +162,7 @@ class Tuner:
             repair = self._balanced(first.shifted(correction), each_group=False)
         return repair, ratio
 
-    def parity(self, rates: Rates) -> tuple[Repair, float | None, float | None]:
+    def parity(self, rates: SelectionRates) -> tuple[Repair, float | None, float | None]:
         """The repair, and the ratios that probes reached with and without the protected columns."""
         if self.outcome.n_targets > 1:
             # A middling class may never be the likeliest, so compare the chances given to it, not decisions.
@@ -170,7 +170,7 @@ class Tuner:
         weight, blind_ratio = self._proxy_weight(rates)
         return *self._close_loop(self._levelling(weight), rates, slice(None)), blind_ratio
 
-    def odds(self, rates: Rates, certain: np.ndarray) -> tuple[Repair, float | None]:
+    def odds(self, rates: SelectionRates, certain: np.ndarray) -> tuple[Repair, float | None]:
         """The repair that evens out `rates` of the favourable outcome, and the ratio that a probe reached."""
         favourable, nothing = slice(1), np.zeros((self.n_groups, self.outcome.n_targets))
         repair = Repair(self._corrected(nothing, rates, self.real.scores[:, favourable]), certain=certain)

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.rccgan.config import Config
 from synthcity_fairvq.rccgan.layout import Layout
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.people import head_counts
-from synthcity_fairvq.table.values import Indices, TrainingRows
+from synthcity_fairvq.table import Indices, TrainingRows, head_counts
 from synthcity_fairvq.transformers import cantor
-
-if TYPE_CHECKING:
-    from synthcity_fairvq.rccgan.config import Config
 
 MOST_COLUMNS = 16
 """Of each kind. The table of joint counts grows with the product of the two."""
@@ -75,7 +71,7 @@ def _too_rare(holders: Indices, min_count: int) -> Indices:
 
 @stored("RCCGANCondition")
 @dataclass(frozen=True)
-class Condition:
+class CompoundCondition:
     """Both halves, and `counts`: (discrete codes, binary codes), how often each pair is a training row's condition.
 
     A pair that too few people hold is counted, and trained on, as its discrete label alone.
@@ -88,7 +84,7 @@ class Condition:
     @classmethod
     def fit(
         cls, layout: Layout, modes: Indices, rows: TrainingRows, config: Config, rng: np.random.Generator
-    ) -> Condition:
+    ) -> CompoundCondition:
         exact = [j for j in layout.encoding.coded if j not in layout.mixtures]
         discrete = Part.fit([j for j in exact if layout.sizes[j] > 2], modes, config, rng)
         binary = Part.fit([j for j in exact if layout.sizes[j] == 2], modes, config, rng)

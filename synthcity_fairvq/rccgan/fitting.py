@@ -1,26 +1,25 @@
-"""From training rows to a fitted RCC-GAN: encode, play the game, calibrate."""
+"""From training rows to a fitted RCC-GAN: encode, train, calibrate."""
 
 from __future__ import annotations
 
 import math
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from synthcity_fairvq.calibration import calibrate
-from synthcity_fairvq.notices import notify
-from synthcity_fairvq.rccgan.condition import Condition
-from synthcity_fairvq.rccgan.game import Game
+from synthcity_fairvq.common import notify
+from synthcity_fairvq.neural import Grouping, Run, Stage, calibrate, weights_of
+from synthcity_fairvq.rccgan.condition import CompoundCondition
+from synthcity_fairvq.rccgan.config import Config
 from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.rccgan.model import FittedGAN
-from synthcity_fairvq.table.values import Indices, TrainingRows
-from synthcity_fairvq.training import Run, Stage, weights_of
+from synthcity_fairvq.rccgan.trainer import Trainer
+from synthcity_fairvq.table import Indices, TrainingRows
 
-if TYPE_CHECKING:
-    from synthcity_fairvq.rccgan.config import Config
+SMALL_TABLE = 2000
+"""Training rows below which the generator has two residual blocks."""
 
 FEWEST_STEPS, MOST_STEPS = 100, 3500
 ROWS_PER_STEP = 4
@@ -48,26 +47,33 @@ def _judge(stage: Stage, collapsed_at: float) -> None:
         notify(f"Training the GAN diverged, so its state at step {best['step']} was kept.")
 
 
-def _calibrated(game: Game, layout: Layout, real: Indices, run: Run) -> Layout:
+def _calibrated(trainer: Trainer, layout: Layout, real: Indices, run: Run) -> Layout:
     """Move the kept generator's biases to give the `real` codes' shares, and return the layout for its numbers."""
-    bias, trained = game.kept.logits.bias, game.kept.logits.bias.clone()
-    tilt = torch.zeros(sum(layout.encoding.sizes) + 1, device=run.device)  # the last, for no code, stays 0
+    bias, trained = trainer.ema.logits.bias, trainer.ema.logits.bias.clone()
+    logit_bias = torch.zeros(sum(layout.encoding.sizes) + 1, device=run.device)  # the last, for no code, stays 0
 
     def draw(n_rows: int) -> tuple[Indices, np.ndarray]:
-        bias.copy_(trained + tilt[layout.code_of_mode])
-        return layout.codes_and_scores(*(each.cpu().numpy() for each in game.kept.rows(n_rows, game.rng)))
+        bias.copy_(trained + logit_bias[layout.code_of_mode])
+        return layout.codes_and_scores(*(each.cpu().numpy() for each in trainer.ema.rows(n_rows, trainer.rng)))
 
-    encoding = calibrate(draw, tilt[:-1], layout.encoding, real, run.deadline)
-    bias.copy_(trained + tilt[layout.code_of_mode])
+    encoding = calibrate(draw, logit_bias[:-1], layout.encoding, real, run.deadline)
+    bias.copy_(trained + logit_bias[layout.code_of_mode])
     return replace(layout, encoding=encoding)
 
 
-def fit(config: Config, rows: TrainingRows, run: Run) -> FittedGAN:
+def fit_gan(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> FittedGAN:
+    """Protected columns are modelled like any other, so `grouping` is not needed."""
+    config = replace(
+        config,
+        n_blocks=config.n_blocks or (2 if len(rows.values) < SMALL_TABLE else 3),
+        batch_size=run.batch_size or config.batch_size,
+        lr=run.lr or config.lr,
+    )
     now = time.monotonic()
     layout = Layout.fit(rows, config, run.rng, math.inf if run.deadline is None else now + (run.deadline - now) / 4)
     modes, carried = layout.encode(rows.values, run.rng)
-    condition = Condition.fit(layout, modes, rows, config, run.rng)
-    game = Game(config, layout, condition, (modes, carried), rows.held_out, run)
+    condition = CompoundCondition.fit(layout, modes, rows, config, run.rng)
+    trainer = Trainer(config, layout, condition, (modes, carried), rows.held_out, run)
     planned = config.steps or _steps(config, layout, len(modes))
     steps = run.cap(planned, len(modes), config.batch_size)
     if run.lr and run.lr < GENTLEST_LR and 2 * steps < planned:
@@ -75,8 +81,8 @@ def fit(config: Config, rows: TrainingRows, run: Run) -> FittedGAN:
             f"lr={run.lr:g} needs {planned:,} steps, and epochs={run.epochs} allows {steps:,}. "
             "Leave either out for more faithful rows."
         )
-    stage = run.train("GAN", game.kept, game.step, steps, time_share=0.85, check=game.check)
-    _judge(stage, game.collapsed_at)
+    stage = run.train("GAN", trainer.ema, trainer.step, steps, time_share=0.85, check=trainer.check)
+    _judge(stage, trainer.collapsed_at)
     if config.calibrate:
-        layout = _calibrated(game, layout, layout.codes_and_scores(modes, carried)[0], run)
-    return FittedGAN(config, layout, condition, weights_of(game.kept))
+        layout = _calibrated(trainer, layout, layout.codes_and_scores(modes, carried)[0], run)
+    return FittedGAN(config, layout, condition, weights_of(trainer.ema))

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from synthcity_fairvq.rccgan.condition import Condition
+from synthcity_fairvq.neural import LIMIT, Segments
+from synthcity_fairvq.rccgan.condition import CompoundCondition
+from synthcity_fairvq.rccgan.config import Config
 from synthcity_fairvq.rccgan.layout import Layout
 from synthcity_fairvq.rccgan.networks import ConvolutionalBlock, DenseBlock, Trunk, gumbel_like
-from synthcity_fairvq.segments import LIMIT, Segments
-
-if TYPE_CHECKING:
-    from synthcity_fairvq.rccgan.config import Config
 
 LOGIT_LIMIT = 12.0
 CHUNK = 1024
 
 
-class Cells(NamedTuple):
+class Heads(NamedTuple):
     """Each row's independent cells: `chances` (rows, modes), and Eq. 20's `mean` and `std` (rows, columns).
 
     The Gaussian is that of the cell's offset in its mode, in the mode's standard deviations.
@@ -42,7 +40,7 @@ class Generator(nn.Module):
     discrete_vectors: Tensor
     binary_vectors: Tensor
 
-    def __init__(self, config: Config, layout: Layout, condition: Condition) -> None:
+    def __init__(self, config: Config, layout: Layout, condition: CompoundCondition) -> None:
         super().__init__()
         assert config.n_blocks is not None
         width, self.temperature, self.segments = config.width, config.temperature, Segments(layout.sizes)
@@ -74,15 +72,15 @@ class Generator(nn.Module):
         discrete, binary = pairs // n_binary, pairs % n_binary
         return torch.cat([self.discrete_vectors[discrete, draws[0]], self.binary_vectors[binary, draws[1]]], 1)
 
-    def forward(self, pairs: Tensor, rng: torch.Generator, vectors: Tensor | None = None) -> Cells:
+    def forward(self, pairs: Tensor, rng: torch.Generator, vectors: Tensor | None = None) -> Heads:
         hidden = self.trunk(self.vectors(pairs, rng) if vectors is None else vectors, rng)
         # A named mode is made certain, so no loss is needed to make the generator obey.
         named, logits = self.named[pairs], self.logits(hidden).clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
         logits.scatter_add_(1, named.clamp(min=0), (named >= 0) * 2 * LIMIT)
         mean, raw_std = self.gaussian(hidden).chunk(2, 1)
-        return Cells(self.segments.softmax(logits), mean, (raw_std - 1).clamp(-6, 2).exp())
+        return Heads(self.segments.softmax(logits), mean, (raw_std - 1).clamp(-6, 2).exp())
 
-    def draw(self, cells: Cells, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+    def draw(self, cells: Heads, rng: torch.Generator) -> tuple[Tensor, Tensor]:
         """(rows, columns) twice: modes, and the values carried into them."""
         running = cells.chances.detach().cumsum(1)
         places = running[:, self.ends] - torch.rand(cells.mean.shape, generator=rng, device=rng.device)
@@ -99,7 +97,7 @@ class Generator(nn.Module):
         """(rows, modes + columns): rows as the discriminator reads them."""
         return torch.cat([self.segments.one_hot(modes - self.segments.starts), carried], 1)
 
-    def relaxed(self, cells: Cells, rng: torch.Generator) -> Tensor:
+    def relaxed(self, cells: Heads, rng: torch.Generator) -> Tensor:
         """Drawn rows as `features`, with a gradient that reaches the choice of modes."""
         total = self.segments.sum
         if self.temperature is None:
@@ -112,5 +110,5 @@ class Generator(nn.Module):
         carried = total(soft * self.centres) + total(soft * self.spreads) * self._offsets(cells, rng)
         return torch.cat([soft, carried], 1)
 
-    def _offsets(self, cells: Cells, rng: torch.Generator) -> Tensor:
+    def _offsets(self, cells: Heads, rng: torch.Generator) -> Tensor:
         return cells.mean + cells.std * torch.randn(cells.mean.shape, generator=rng, device=rng.device)

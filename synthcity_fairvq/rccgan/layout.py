@@ -5,18 +5,15 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.encoding import KNOTS, Coder, Encoding, Smooth
-from synthcity_fairvq.table.values import Indices, Known, TrainingRows, Values
-from synthcity_fairvq.transformers.nvmm import FITTED_QUANTILES, Mixture
-
-if TYPE_CHECKING:
-    from synthcity_fairvq.rccgan.config import Config
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.neural import KNOTS, Coder, Encoding, Smooth
+from synthcity_fairvq.rccgan.config import Config
+from synthcity_fairvq.table import Indices, Known, TrainingRows, Values
+from synthcity_fairvq.transformers import FITTED_QUANTILES, Mixture
 
 MOST_GAUSSIANS = 600
 """Shared among the columns, so that a very wide table stays quick to fit. Each column gets at least one."""
@@ -65,6 +62,10 @@ class Layout:
     centres: np.ndarray
     spreads: np.ndarray
 
+    def __post_init__(self) -> None:
+        if sum(map(abs, self.sizes)) != len(self.centres):
+            raise ValueError("the columns' sizes do not add up to the modes")
+
     @classmethod
     def fit(cls, rows: TrainingRows, config: Config, rng: np.random.Generator, deadline: float) -> Layout:
         """Columns reached after `deadline`, a `time.monotonic()`, get one Gaussian mode, which takes no fitting."""
@@ -111,7 +112,7 @@ class Layout:
         for j, coder in enumerate(self.encoding.coders):
             codes = coder.codes(values[:, j], values)
             if coder.smooth is not None:
-                # A gap that training never saw has the ordinary code too, and is left in the first Gaussian mode.
+                # A missing value that training never saw has the ordinary code, and stays in the first Gaussian mode.
                 ordinary = (codes == coder.size - 1) & ~np.isnan(values[:, j])
                 ranks = coder.smooth.ordinary.ranks(values[ordinary, j], rng)
                 within, numbers = self.mixtures[j].transform(_scores(coder.smooth, ranks), rng)

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from synthcity_fairvq.rccgan.condition import Condition
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.neural import building, restore, torch_generator
+from synthcity_fairvq.rccgan.condition import CompoundCondition
+from synthcity_fairvq.rccgan.config import Config
 from synthcity_fairvq.rccgan.generator import CHUNK, Generator
 from synthcity_fairvq.rccgan.layout import Layout
-from synthcity_fairvq.rccgan.resampling import Evidence, resample
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Indices, Known, Values
-from synthcity_fairvq.training import building, restore, torch_generator
-
-if TYPE_CHECKING:
-    from synthcity_fairvq.rccgan.config import Config
+from synthcity_fairvq.rccgan.resampling import GivenCells, resample
+from synthcity_fairvq.table import Indices, Known, Values
 
 
 @stored("RCCGANModel")
@@ -28,7 +25,7 @@ class FittedGAN:
 
     config: Config
     layout: Layout
-    condition: Condition
+    condition: CompoundCondition
     weights: dict[str, np.ndarray]
 
     def sample(
@@ -44,7 +41,7 @@ class FittedGAN:
         waiting = np.flatnonzero(steered)
         for start in range(0, len(waiting), CHUNK):
             rows = waiting[start : start + CHUNK]
-            cells = resample(generator, Evidence.of(known[rows], self.layout, rng, device), noise)
+            cells = resample(generator, GivenCells.of(known[rows], self.layout, rng, device), noise)
             modes[rows], carried[rows] = (each.cpu().numpy() for each in generator.draw(cells, noise))
         return self.layout.decode(modes, carried, known, rng)
 

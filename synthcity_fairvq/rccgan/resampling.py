@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from synthcity_fairvq.rccgan.generator import Cells, Generator
+from synthcity_fairvq.rccgan.generator import Generator, Heads
 from synthcity_fairvq.rccgan.layout import Layout
-from synthcity_fairvq.table.values import Known
+from synthcity_fairvq.table import Known
 
 POOL = 2048
 FEWEST_POOLS, MOST_POOLS = 4, 16
@@ -26,7 +26,7 @@ NEARNESS = 0.08
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GivenCells:
     """The fixed cells of some rows.
 
     Attributes:
@@ -39,18 +39,18 @@ class Evidence:
     offsets: Tensor
 
     @classmethod
-    def of(cls, known: Known, layout: Layout, rng: np.random.Generator, device: torch.device) -> Evidence:
+    def of(cls, known: Known, layout: Layout, rng: np.random.Generator, device: torch.device) -> GivenCells:
         modes, carried = layout.encode(np.where(known.fixed, known.values, np.nan), rng)
-        # A gap in a column that never had one says nothing about the rest of its row.
-        has_gaps = np.array([np.isnan(coder.atoms).any() for coder in layout.encoding.coders])
-        telling = known.fixed & (has_gaps | ~np.isnan(known.values))
+        # A missing value in a column that never had one says nothing about the rest of its row.
+        has_missing = np.array([np.isnan(coder.atoms).any() for coder in layout.encoding.coders])
+        telling = known.fixed & (has_missing | ~np.isnan(known.values))
         one_hots = np.zeros((len(known), sum(layout.sizes)))
         np.put_along_axis(one_hots, modes, telling, axis=1)
         smooth = telling & (layout.spreads[modes] > 0)
         offsets = np.divide(carried - layout.centres[modes], layout.spreads[modes], np.zeros(modes.shape), where=smooth)
         return cls(*(torch.tensor(each, dtype=torch.float32, device=device) for each in (one_hots, smooth, offsets)))
 
-    def log_likelihoods(self, cells: Cells) -> Tensor:
+    def log_likelihoods(self, cells: Heads) -> Tensor:
         """(rows, candidates), up to a constant for each row."""
         # The more numbers are fixed, the farther the nearest candidate is in each.
         variance = cells.std.square() + NEARNESS**2 * self.smooth.sum(1).mean().clamp(min=1)
@@ -61,15 +61,15 @@ class Evidence:
         return ours[:, used] @ theirs[:, used].T
 
 
-def resample(generator: Generator, evidence: Evidence, rng: torch.Generator) -> Cells:
-    """A candidate for each row of `evidence`, by importance resampling over a stream of pools."""
-    n_rows = len(evidence.modes)
+def resample(generator: Generator, given: GivenCells, rng: torch.Generator) -> Heads:
+    """A candidate for each row of `given`, by importance resampling over a stream of pools."""
+    n_rows = len(given.modes)
     total = torch.full((n_rows, 1), -torch.inf, device=rng.device)
     taken = torch.zeros((n_rows, 1), dtype=torch.long, device=rng.device)
-    chosen = Cells(evidence.modes, evidence.smooth, evidence.smooth)  # the first pool replaces every row
+    chosen = Heads(given.modes, given.smooth, given.smooth)  # the first pool replaces every row
     for pool in range(MOST_POOLS):
         cells = generator(generator.pairs(POOL, rng), rng)
-        weights = evidence.log_likelihoods(cells)
+        weights = given.log_likelihoods(cells)
         top = weights.amax(1, keepdim=True)
         running = weights.sub_(top).clamp_(min=-40).exp_().cumsum(1)
         within, between = torch.rand((2, n_rows, 1), generator=rng, device=rng.device)
@@ -78,7 +78,7 @@ def resample(generator: Generator, evidence: Evidence, rng: torch.Generator) -> 
         total = total.logaddexp(mass)
         better = between < (mass - total).exp()
         taken = torch.where(better, picks + pool * POOL, taken)
-        chosen = Cells(*(torch.where(better, new[picks[:, 0]], old) for new, old in zip(cells, chosen, strict=True)))
+        chosen = Heads(*(torch.where(better, new[picks[:, 0]], old) for new, old in zip(cells, chosen, strict=True)))
         if pool + 1 >= FEWEST_POOLS and len(taken.unique()) >= VARIED * n_rows:
             break
     return chosen

@@ -32,16 +32,16 @@ def is_met_by_rejection(constraint: Any, metadata: Metadata, named: Collection[H
 def may_learn_from(
     constraint: BaseConstraint,
     real: pd.DataFrame,
-    withheld: pd.DataFrame,
+    suppressed: pd.DataFrame,
     metadata: Metadata,
     people: pd.Series,
     min_count: int,
 ) -> pd.Series:
-    """Which `withheld` rows still meet the constraint. FixedCombinations keeps a list, so none may be rare."""
+    """Which `suppressed` rows still meet the constraint. FixedCombinations keeps a list, so none may be rare."""
     trial = copy.deepcopy(constraint)
     trial.fit(real, metadata)
-    fit = trial.is_valid(withheld)
+    fit = trial.is_valid(suppressed)
     if isinstance(constraint, FixedCombinations):
-        combinations = [withheld[name] for name in constraint.column_names]
+        combinations = [suppressed[name] for name in constraint.column_names]
         fit &= people.groupby(combinations, dropna=False, observed=True).transform("nunique") >= min_count
     return fit

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from sdv.metadata import Metadata
 
-from synthcity_fairvq.table import Role
+from synthcity_fairvq.options import Role
 
-ROLES: dict[str, Role] = {"numerical": "number", "datetime": "date", "id": "identifier"}
+_ROLE_OF_SDTYPE: dict[str, Role] = {"numerical": "number", "datetime": "date", "id": "identifier"}
 LABELLED = ("categorical", "ordinal", "boolean")
 
 
@@ -30,17 +30,19 @@ def _are_codes(cells: pd.Series, min_count: int) -> bool:
     return bool(numbers.notna().all() and 2 * counts[counts >= min_count].sum() > counts.sum())
 
 
-def roles_of(frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]], min_count: int) -> dict[Hashable, Role]:
+def roles_of(frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]], min_count: int) -> dict[Hashable, str]:
     """The roles that the sdtypes settle.
 
     Detection calls all text categorical, names and free text included. So that sdtype counts only for numeric codes,
     which would be taken for amounts, and the table layer judges the rest.
     """
-    roles: dict[Hashable, Role] = {}
+    roles: dict[Hashable, str] = {}
     for name, cells in frame.items():
         sdtype = columns[name]["sdtype"]
-        if sdtype in ROLES:
-            roles[name] = ROLES[sdtype]
+        if layout := columns[name].get("datetime_format"):
+            roles[name] = f"date:{layout}"
+        elif sdtype in _ROLE_OF_SDTYPE:
+            roles[name] = _ROLE_OF_SDTYPE[sdtype]
         elif sdtype in LABELLED and _are_codes(cells, min_count):
             roles[name] = "category"
     return roles

@@ -13,19 +13,17 @@ from sdv.cag.programmable_constraint import ProgrammableConstraintHarness
 from sdv.metadata import Metadata
 from sdv.single_table.base import FIXED_RNG_SEED
 from sdv.single_table.ctgan import LossValuesMixin
+from typing_extensions import Unpack
 
-from synthcity_fairvq.arguments import translate
-from synthcity_fairvq.generators import RCCGAN, FairDiffuseVQVAE
-from synthcity_fairvq.notices import notify
+from synthcity_fairvq.common import check_names, notify
+from synthcity_fairvq.options import FitOptions, Sampling, select, takes
+from synthcity_fairvq.sdv.arguments import from_ctgan
 from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
-from synthcity_fairvq.sdv.dates import as_dates, as_text
-from synthcity_fairvq.sdv.withholding import WithholdingSynthesizer
-from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import Role
-from synthcity_fairvq.table.checks import check_names
+from synthcity_fairvq.sdv.suppression import SuppressingSynthesizer
+from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
 
-# Stands for a blank in a condition while SDV groups the conditions, which would drop it.
-BLANK = object()
+# Stands for a missing value in a condition while SDV groups the conditions, which would drop it.
+MISSING = object()
 
 
 @dataclass
@@ -35,11 +33,11 @@ class Sampler:
     synthesizer: Synthesizer
 
     def set_random_state(self, seed: int) -> None:
-        self.synthesizer.restart([seed, self.synthesizer.settings.random_state or 0])
+        self.synthesizer.restart([seed, self.synthesizer.settings["random_state"] or 0])
 
     @property
     def loss_values(self) -> pd.DataFrame:
-        """Those of the main stage. A generator without a discriminator leaves that column blank."""
+        """Those of the main stage. A generator without a discriminator leaves that column missing."""
         fitted: Any = self.synthesizer.fitted
         records = fitted.stages[-1].records if fitted.stages else {"step": [], "loss": []}
         losses = pd.DataFrame(records).rename(columns={"loss": "generator_loss"})
@@ -52,7 +50,7 @@ class Sampler:
         )
 
 
-class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
+class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
     """A `Synthesizer` behind SDV's interface. SDV makes the keys and PII, and the synthesizer the other columns.
 
     Args:
@@ -76,7 +74,7 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
     ) -> None:
         enforced = {"enforce_min_max_values": enforce_min_max_values, "enforce_rounding": enforce_rounding}
         self._validate_inputs(**enforced)
-        of_model, self._fit_options = translate("sdv", {name: on for name, on in enforced.items() if not on} | options)
+        of_model, self._fit_options = from_ctgan({name: on for name, on in enforced.items() if not on} | options)
         self.model, self._options = self.generator(**of_model), options
         super().__init__(metadata, locales if isinstance(locales, str) else list(locales))
         check_names([*self._named, *(self._fit_options.get("roles") or ())], self.metadata.get_column_names())
@@ -85,8 +83,9 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
         """The arguments that make another synthesizer like this one."""
         return {name: value for name, value in super().get_parameters().items() if name != "options"} | self._options
 
-    def update_sampling(self, **options: Any) -> None:
-        """Change `fairness`, `strength`, `group_shares` or `guidance`, with no refit."""
+    @takes(Sampling)
+    def update_sampling(self, **options: Unpack[Sampling]) -> None:
+        """Change how rows are drawn, with no refit."""
         self.model.set_sampling(**options)
         self._options |= options
 
@@ -111,32 +110,29 @@ class SingleTableSynthesizer(LossValuesMixin, WithholdingSynthesizer):
                     f"sdtype is {sdtype!r}), or for a transformer or a constraint. Change its sdtype, or drop those."
                 )
         # What a transformer makes may look like a key, but never is one.
-        made: dict[Hashable, Role] = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
+        made: dict[Hashable, str] = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
         roles = made | self._roles(processed[untouched], self.metadata)
-        formats = self._formats(processed[untouched], self.metadata)
-        self.model.fit(as_dates(processed, formats), **{**self._fit_options, "roles": roles})
-        self._model, self._date_formats = Sampler(self.model), formats
+        self.model.fit(processed, **select(FitOptions, self._fit_options, {"roles": roles}))
+        self._model = Sampler(self.model)
 
     def _sample(self, num_rows: int, conditions: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
         if not self._random_state_set:
             self._set_random_state(FIXED_RNG_SEED)
         if isinstance(conditions, Mapping):
-            conditions = [{name: None if value is BLANK else value for name, value in conditions.items()}]
+            conditions = [{name: None if value is MISSING else value for name, value in conditions.items()}]
         cells = pd.DataFrame(conditions)
-        given = None if cells.empty else as_dates(cells, self._date_formats)
-        return as_text(self.model.sample(num_rows, given=given), self._date_formats)
+        return self.model.sample(num_rows, given=None if cells.empty else cells)
 
     def _transform_conditions(self, conditions: pd.DataFrame) -> pd.DataFrame:
         transformed = super()._transform_conditions(conditions)
-        return transformed.astype(object).mask(transformed.isna(), BLANK)
+        return transformed.astype(object).mask(transformed.isna(), MISSING)
 
     def _validate_conditions_unseen_columns(self, conditions: pd.DataFrame) -> None:
         """Unknown labels fail here too: once SDV is sampling, it hides an error's message behind its own."""
         self._validate_fit_before_sample()
         super()._validate_conditions_unseen_columns(conditions)
         if modelled := [name for name in conditions if name in self._untouched]:
-            given = as_dates(conditions[modelled], self._date_formats)
-            self.model.table.known(given, np.random.default_rng(0), gaps_fixed=True)
+            self.model.table.known(conditions[modelled], np.random.default_rng(0), missing_fixed=True)
 
     def _sample_with_conditions(
         self,

@@ -23,8 +23,8 @@ def _as_frame(cond: Any) -> pd.DataFrame:
 
 
 def _holds(column: pd.Series, cells: pd.Series) -> bool:
-    blank = cells.isna().to_numpy()
-    return np.array_equal(column.isna(), blank) and column[~blank].tolist() == cells[~blank].tolist()
+    missing = cells.isna().to_numpy()
+    return np.array_equal(column.isna(), missing) and column[~missing].tolist() == cells[~missing].tolist()
 
 
 def with_cond(frame: pd.DataFrame, cond: Any) -> tuple[pd.DataFrame, list[str]]:

@@ -10,7 +10,7 @@ import pandas as pd
 from synthcity.metrics.core import MetricEvaluator
 from synthcity.plugins.core.dataloader import DataLoader
 
-from synthcity_fairvq.notices import notify
+from synthcity_fairvq.common import notify
 
 MOST_CLASSES = 10
 

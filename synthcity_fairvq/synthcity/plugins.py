@@ -17,14 +17,14 @@ from synthcity.plugins.core.constraints import Constraints
 from synthcity.plugins.core.dataloader import DataLoader, GenericDataLoader, create_from_info
 from synthcity.plugins.core.distribution import CategoricalDistribution, Distribution, IntegerDistribution
 from synthcity.plugins.core.plugin import Plugin
+from typing_extensions import Unpack
 
-from synthcity_fairvq.arguments import translate
+from synthcity_fairvq.options import Sampling, as_names, takes, translate
+from synthcity_fairvq.synthcity.arguments import COUNTERPARTS
 from synthcity_fairvq.synthcity.conditioning import given_of, recodings_of, where_of, with_cond
 from synthcity_fairvq.synthcity.description import includes, info_of, schema_of
 
 if TYPE_CHECKING:
-    from synthcity_fairvq.fairness import Notion
-    from synthcity_fairvq.options import GroupShares
     from synthcity_fairvq.synthesizer import Synthesizer
 
 
@@ -58,9 +58,9 @@ class SynthesizerPlugin(Plugin):
         workspace: str | os.PathLike[str] = "workspace",
         **options: Any,
     ) -> None:
-        from synthcity_fairvq.generators import GENERATORS
+        from synthcity_fairvq.synthesizer import GENERATORS
 
-        of_model, self._fit_options = translate("synthcity", options)
+        of_model, self._fit_options = translate(options, COUNTERPARTS)
         self._synthesizer = self._unfitted = GENERATORS[self.name()](random_state=random_state, **of_model)
         super().__init__(random_state=random_state, workspace=Path())
         self.workspace, self.is_classification = Path(workspace), is_classification
@@ -90,12 +90,11 @@ class SynthesizerPlugin(Plugin):
 
     @property
     def validation_history(self) -> list[float]:
-        """The held-out figure at each of those steps. Lower is better."""
+        """The held-out metric at each of those steps. Lower is better."""
         return list(self.loss_history["held_out"])
 
     def fit(self, X: DataLoader | pd.DataFrame, *, cond: Any = None) -> SynthesizerPlugin:
         """Learn a table. `cond` is a column's name, or values for each row, on which `generate` may be conditioned."""
-        from synthcity_fairvq.options import as_names
         from synthcity_fairvq.synthcity.roles import assign_roles
 
         loader, synthesizer = _as_loader(X), copy.deepcopy(self._unfitted)
@@ -113,6 +112,7 @@ class SynthesizerPlugin(Plugin):
         self._synthesizer, self.fitted, self.expecting_conditional = synthesizer, True, True
         return self
 
+    @takes(Sampling)
     def generate(
         self,
         count: int | None = None,
@@ -120,33 +120,22 @@ class SynthesizerPlugin(Plugin):
         random_state: int | None = None,
         *,
         cond: Any = None,
-        fairness: Notion | None = None,
-        strength: float | None = None,
-        group_shares: GroupShares | None = None,
-        guidance: float | None = None,
+        **options: Unpack[Sampling],
     ) -> DataLoader:
         """Exactly `count` rows, which all match `cond` and `constraints`. The rest is as in `Synthesizer.sample`."""
         from synthcity_fairvq.synthcity.roles import check_fairness
 
         if not self.fitted:
             raise RuntimeError(f"Fit the generator first: {self.name()} has not learnt a table yet.")
-        check_fairness(fairness, self.data_info["data_type"], self.model.protected)
+        check_fairness(options.get("fairness"), self.data_info["data_type"], self.model.protected)
         columns = self.schema().features()
         given = given_of(cond, self._cond_columns, columns)
         if given is not None and len(given) == 1 and count is None:
             count = self.data_info["len"]
         elif given is not None and count is not None and len(given) not in (1, count):
             raise ValueError(f"cond has {len(given)} rows, but count is {count}.")
-        rows = self.model.sample(
-            count,
-            random_state=random_state,
-            fairness=fairness,
-            strength=strength,
-            group_shares=group_shares,
-            guidance=guidance,
-            given=given,
-            where=where_of(constraints, self.model.table) if constraints else (),
-        )
+        where = where_of(constraints, self.model.table) if constraints else ()
+        rows = self.model.sample(count, random_state=random_state, given=given, where=where, **options)
         for name in rows.columns.difference(columns):
             del rows[name]
         return create_from_info(rows, self.data_info)

@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 from synthcity.plugins.core.dataloader import DataLoader
 
-from synthcity_fairvq.notices import notify
-from synthcity_fairvq.options import as_names
-from synthcity_fairvq.pipeline import Roles
+from synthcity_fairvq.common import check_names, notify
+from synthcity_fairvq.options import Settings, TableOptions, as_names, is_fair, select
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import Table
-from synthcity_fairvq.table.checks import check_names, check_size
+from synthcity_fairvq.table import check_size, fit_table
 
 
 def check_fairness(fairness: str | None, data_type: str, protected: Sequence[Hashable]) -> None:
@@ -31,14 +29,13 @@ def check_fairness(fairness: str | None, data_type: str, protected: Sequence[Has
         )
 
 
-def _gets_surrogates(frame: pd.DataFrame, name: str, options: Mapping[str, Any], min_count: int) -> bool:
+def _gets_surrogates(frame: pd.DataFrame, name: str, options: Mapping[str, Any], settings: Settings) -> bool:
     """Naming a column as the outcome has it modelled, which an identifier or free text must never be."""
     entity = options.get("entity")
     some = frame.loc[:, frame.columns.isin([name, entity])]
     roles = {column: role for column, role in (options.get("roles") or {}).items() if column in some}
-    table, _ = Table.fit(
-        some, roles=roles, entity=entity, min_count=min_count, rules=False, rng=np.random.default_rng(0), quiet=True
-    )
+    of_table = select(TableOptions, settings, options, {"roles": roles, "rules": False})
+    table, _ = fit_table(some, rng=np.random.default_rng(0), quiet=True, **of_table)
     return table.domains()[name].is_surrogate
 
 
@@ -47,7 +44,7 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
 
     For survival data, this also switches the synthesizer's fairness off.
     """
-    frame, target, fairness = loader.dataframe(), loader.target_column, synthesizer.sampling.fairness
+    frame, target, fairness = loader.dataframe(), loader.target_column, synthesizer.sampling["fairness"]
     asked = fairness not in (None, "none")
     check_size(frame)
     check_names([target], loader.columns, "target_column")
@@ -57,14 +54,14 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     chosen = {**options, "protected": protected}
     check_fairness(fairness, loader.type(), protected)
     if loader.type() == "survival_analysis":
-        synthesizer.sampling = synthesizer.sampling.but(fairness="none")
+        synthesizer.set_sampling(fairness="none")
         # Whole days that happen to be distinct would pass for a key.
         return {**chosen, "roles": {loader.time_to_event_column: "number", **(options.get("roles") or {})}}
     if "outcome" in options:
         return chosen
 
-    fair = synthesizer.sampling_for(Roles(protected, target, None, ())).is_fair
-    if _gets_surrogates(frame, target, options, synthesizer.settings.min_count):
+    fair = is_fair(synthesizer.sampling_for(protected))
+    if _gets_surrogates(frame, target, options, synthesizer.settings):
         if fair:
             raise ValueError(
                 f"The loader's target, {target!r}, holds identifiers or free text, so it cannot be made fair. "

@@ -2,48 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.notices import notify
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.checks import check_frame, check_names, check_people, check_size, listing, suggest
-from synthcity_fairvq.table.discovery import find_rules
-from synthcity_fairvq.table.fields import Domain, Field
-from synthcity_fairvq.table.intake import take_in
-from synthcity_fairvq.table.people import MIN_COUNT, People
-from synthcity_fairvq.table.roles import ROLES, SURROGATE_ROLES, Profile, Role
-from synthcity_fairvq.table.rules import Rules
-from synthcity_fairvq.table.summary import announce, tabulate
-from synthcity_fairvq.table.surrogates import fit_surrogate
-from synthcity_fairvq.table.values import Column, Known, Mask, TrainingRows, Values
-
-
-def _declared_roles(
-    names: Sequence[Hashable], roles: Mapping[Hashable, Role] | None, entity: Hashable | None, keep: Sequence[Hashable]
-) -> dict[Hashable, Role]:
-    if not isinstance(roles, Mapping | None):
-        raise TypeError(f"roles must map column names to roles, but is a {type(roles).__name__}.")
-    declared = dict(roles or {})
-    check_names(declared, names, "roles")
-    check_names(keep, names)
-    for name, role in declared.items():
-        if role not in ROLES:
-            raise ValueError(f"{role!r}, given for column {name!r}, is not a role. {suggest(role, ROLES)}")
-    if entity is not None:
-        check_names([entity], names, "entity")
-        if declared.setdefault(entity, "identifier") not in SURROGATE_ROLES:
-            raise ValueError(f"Column {entity!r} is the entity, so its role must be 'identifier' or 'text'.")
-    for name in keep:
-        if declared.get(name) in SURROGATE_ROLES:
-            raise ValueError(
-                f"Column {name!r} cannot both get surrogates and be a protected, outcome or after_outcome column."
-            )
-    return declared
+from synthcity_fairvq.common import check_names, listing, notify
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.checks import check_frame
+from synthcity_fairvq.table.disclosure import People, fit_surrogate
+from synthcity_fairvq.table.relations import Rules
+from synthcity_fairvq.table.rows import Column, Known, Mask, Values
+from synthcity_fairvq.table.summary import tabulate
+from synthcity_fairvq.table.types import Domain, Field, Profile
 
 
 @stored("Table")
@@ -62,62 +35,6 @@ class Table:
     relations: Rules
     level_names: tuple[Hashable, ...]
 
-    @classmethod
-    def fit(
-        cls,
-        frame: pd.DataFrame,
-        *,
-        roles: Mapping[Hashable, Role] | None = None,
-        entity: Hashable | None = None,
-        min_count: int = MIN_COUNT,
-        rules: bool = True,
-        keep: Sequence[Hashable] = (),
-        rng: np.random.Generator,
-        quiet: bool = False,
-    ) -> tuple[Table, TrainingRows]:
-        """Learn the form of `frame`, and return with it the rows that may be trained on.
-
-        Args:
-            roles: The role of any column, in place of the inferred one.
-            entity: The column that says whose row it is, where people have several.
-            min_count: The fewest people who must hold a label, or reach an extreme, for it to be kept.
-            rules: Whether to look for exact relations between columns.
-            keep: Columns that are always modelled. To mend a rule, the first is the last to be changed.
-            quiet: Whether to leave out the notices.
-        """
-        check_frame(frame)
-        check_size(frame)
-        if not isinstance(min_count, (int, np.integer)) or min_count < 1:
-            raise ValueError(f"min_count must be a whole number of at least 1, but is {min_count!r}.")
-        names = frame.columns.tolist()
-        declared = _declared_roles(names, roles, entity, keep)
-        people = People(np.arange(len(frame)), min_count)
-        if entity is not None:
-            people = People.named_by(frame.iloc[:, names.index(entity)], min_count)
-        check_people(people.count, min_count, entity)
-
-        intakes, repeating = [], []
-        for name, (_, series) in zip(names, frame.items(), strict=True):
-            profile = Profile.of(name, series, people)
-            intakes.append(take_in(series, profile, declared.get(name), rng, keep=name in keep))
-            if profile.may_name_people(intakes[-1].field.role):
-                repeating.append(name)
-        fields = tuple(intake.field for intake in intakes)
-        kept = tuple(dict.fromkeys(names.index(name) for name in keep))
-        cells = np.array([intake.cells for intake in intakes]).T
-        relations = find_rules(intakes, cells, kept, people, rng) if rules else Rules()
-        relations.fit_in(cells, ~np.array([intake.withheld for intake in intakes]).T, fields, rng)
-        modelled = [
-            j
-            for j, field in enumerate(fields)
-            if j not in relations.parents and (not field.surrogate or field.has_gaps)
-        ]
-        table = cls(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names))
-        values = cells[:, list(table.modelled)]
-        if not quiet:
-            announce(fields, relations, min_count, repeating if entity is None else [])
-        return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), min_count)
-
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """The modelled columns, in the order of `Values`."""
@@ -130,7 +47,7 @@ class Table:
 
     @property
     def roles(self) -> pd.DataFrame:
-        """One row for each source column: its role, its treatment, and how many labels and cells were withheld."""
+        """One row for each source column: its role, its treatment, and how many labels and cells were suppressed."""
         return tabulate(self.fields, self.relations)
 
     @property
@@ -157,9 +74,9 @@ class Table:
         fields, people = list(self.fields), People(np.arange(len(frame)), min_count)
         for j, field in enumerate(self.fields):
             if field.surrogate is not None:
-                profile = Profile.of(field.name, frame[field.name], people)
+                profile = Profile.of(field.name, frame[field.name], people.share)
                 unique = getattr(field.surrogate, "unique", False)
-                surrogate = fit_surrogate(profile, rng, is_text=field.role == "text", unique=unique)
+                surrogate = fit_surrogate(profile, people, rng, is_text=field.role == "text", unique=unique)
                 fields[j] = replace(field, surrogate=surrogate)
         return replace(self, fields=tuple(fields))
 
@@ -167,9 +84,9 @@ class Table:
         """What each source column can hold in the output."""
         return {field.name: field.domain() for field in self.fields}
 
-    def withheld_labels(self, name: Hashable) -> int:
+    def suppressed_labels(self, name: Hashable) -> int:
         """How many labels of a category, or codes of a number with few values, were too rare to keep."""
-        return self.field(name).withheld_labels
+        return self.field(name).suppressed_labels
 
     def determinants(self, name: Hashable) -> tuple[Hashable, ...]:
         """The columns that exactly determine a `keep` column."""
@@ -192,17 +109,17 @@ class Table:
             raise field.cannot_hold(series[unknown].tolist()[0])
         return cells
 
-    def known(self, frame: pd.DataFrame, rng: np.random.Generator, *, gaps_fixed: bool) -> Known:
+    def known(self, frame: pd.DataFrame, rng: np.random.Generator, *, missing_fixed: bool) -> Known:
         """The cells that `frame`, which has any of the source's columns, fixes.
 
         Args:
-            gaps_fixed: Whether a blank asks for a blank. If not, blanks and unknown labels are left to be generated.
+            missing_fixed: Whether a missing cell asks for one. If not, such cells and unknown labels are generated.
         """
         check_frame(frame)
         wide = Known.nothing(len(frame), len(self.fields))
         for name, series in frame.items():
             j = self._position(name)
-            wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(series, gaps_fixed=gaps_fixed)
+            wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(series, missing_fixed=missing_fixed)
         if broken := self.relations.fix_parents(wide, rng):
             rule, rows = broken[0]
             others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
@@ -230,21 +147,21 @@ class Table:
         *,
         first_row: int = 0,
         given: pd.DataFrame | None = None,
-        gaps_fixed: bool = True,
+        missing_fixed: bool = True,
     ) -> pd.DataFrame:
         """`values` as a table of the source's form.
 
         Args:
             first_row: The number of the first row. Rows of different numbers get different keys.
             given: Cells to write back as they are, one row for each row of `values`.
-            gaps_fixed: Whether the blanks of `given` are written back too.
+            missing_fixed: Whether the missing values of `given` are written back too.
         """
         cells = self._widen(values)
         self.relations.derive(cells)
         written = [field.write(cells[:, j], rng, int(first_row)) for j, field in enumerate(self.fields)]
         for name, series in () if given is None else given.items():
             j = self._position(name)
-            written[j] = self.fields[j].overwrite(written[j], series, gaps_fixed=gaps_fixed)
+            written[j] = self.fields[j].overwrite(written[j], series, missing_fixed=missing_fixed)
         frame = pd.concat(written, axis=1, ignore_index=True)
         frame.columns = pd.Index(self.names, tupleize_cols=len(self.level_names) > 1).set_names(self.level_names)
         return frame

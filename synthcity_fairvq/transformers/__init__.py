@@ -5,11 +5,14 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from synthcity_fairvq.transformers import cantor
+from synthcity_fairvq.transformers.nvmm import FITTED_QUANTILES, Mixture
+
 if TYPE_CHECKING:
     from synthcity_fairvq.transformers.encoder import CantorConditionalEncoder
     from synthcity_fairvq.transformers.normalizer import NVMMVGMNormalizer
 
-__all__ = ["CantorConditionalEncoder", "NVMMVGMNormalizer"]
+__all__ = ["FITTED_QUANTILES", "CantorConditionalEncoder", "Mixture", "NVMMVGMNormalizer", "cantor"]
 
 _MODULES = {"CantorConditionalEncoder": "encoder", "NVMMVGMNormalizer": "normalizer"}
 

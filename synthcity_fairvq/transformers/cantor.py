@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from synthcity_fairvq.table.values import Indices
+from synthcity_fairvq.table import Indices
 
 TAIL_DIGITS = 16
 """Random ternary digits after a code's own. Further ones would be lost in single precision."""

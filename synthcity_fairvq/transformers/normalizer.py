@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from rdt.errors import TransformerInputError
 from rdt.transformers import BaseTransformer
 
-from synthcity_fairvq.table.modes import SMALLEST_SPIKE, find_spikes
+from synthcity_fairvq.io.models import from_bytes, to_bytes
+from synthcity_fairvq.table import SMALLEST_SPIKE, find_spikes
 from synthcity_fairvq.transformers.nvmm import Mixture
 from synthcity_fairvq.transformers.seeding import rdt_rng
 
@@ -15,7 +18,7 @@ from synthcity_fairvq.transformers.seeding import rdt_rng
 class NVMMVGMNormalizer(BaseTransformer):
     """A number as `component`, its mode, and `normalized`, its value carried into that mode's translation.
 
-    The first components are exact: the column's spikes in order, then the gap if it has any. The rest are
+    The first components are exact: the column's spikes in order, then the missing value if it has any. The rest are
     Gaussian. Nothing is clipped, so every finite number comes back, however far out in a tail.
 
     Args:
@@ -38,12 +41,21 @@ class NVMMVGMNormalizer(BaseTransformer):
             "component": {"sdtype": "categorical", "next_transformer": None},
         }
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The mixture is pickled in the model file's format, which has migrations."""
+        return {name: to_bytes(value) if name == "mixture" else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if isinstance(state.get("mixture"), bytes):
+            self.mixture = from_bytes(state["mixture"])
+
     def _fit(self, data: pd.Series) -> None:
         numbers, rng = self._numbers(data), rdt_rng()
-        gaps = np.isnan(numbers)
+        missing = np.isnan(numbers)
         spikes = find_spikes(numbers, np.arange(len(numbers)), SMALLEST_SPIKE)
-        smooth = numbers[~gaps & ~np.isin(numbers, spikes)]
-        self._dtype, self._atoms = data.dtype, np.r_[spikes, numbers[gaps][:1]]
+        smooth = numbers[~missing & ~np.isin(numbers, spikes)]
+        self._dtype, self._atoms = data.dtype, np.r_[spikes, numbers[missing][:1]]
         # Even a column of spikes alone has a Gaussian mode, for numbers that it never held.
         fitted = next(each for each in (smooth, spikes, np.zeros(1)) if len(each))
         self.mixture = Mixture.fit(fitted, self.max_modes, rng).translated(self.epsilon, rng)
@@ -79,5 +91,7 @@ class NVMMVGMNormalizer(BaseTransformer):
         except (TypeError, ValueError) as error:
             raise TransformerInputError(f"Column {data.name!r} must hold numbers.") from error
         if np.isinf(numbers).any():
-            raise TransformerInputError(f"Column {data.name!r} holds infinity. Replace it with a number or a gap.")
+            raise TransformerInputError(
+                f"Column {data.name!r} holds infinity. Replace it with a number or a missing value."
+            )
         return numbers

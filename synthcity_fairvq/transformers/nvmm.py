@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import BayesianGaussianMixture
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.values import Indices
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import Indices
 
 FITTED_QUANTILES = 500
 SMALLEST_WEIGHT = 0.005

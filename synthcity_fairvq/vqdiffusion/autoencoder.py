@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synthcity_fairvq.segments import Segments
+from synthcity_fairvq.neural import Segments
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import mlp
 

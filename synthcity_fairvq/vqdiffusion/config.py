@@ -3,85 +3,88 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.people import TINY_TABLE
-
-if TYPE_CHECKING:
-    from synthcity_fairvq.engine import Engine, Grouping
-    from synthcity_fairvq.table.values import TrainingRows
-    from synthcity_fairvq.training import Run
+from synthcity_fairvq.common import Count, NonNegative, Positive, PositiveCount, Range, Share, check_fields
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table import TINY_TABLE
 
 FEW_ROWS = 1000
 UNBOUNDED = 10**9
+
+Width: TypeAlias = Annotated[int, Range(2, 4_096)]
+Beta: TypeAlias = Annotated[float, Range(0, 0.9999)]
 
 
 @stored("vqdiffusion.Config")
 @dataclass(frozen=True)
 class Config:
-    """The defaults are for a table of tens of thousands of rows; `for_table` and `for_row` scale them."""
+    """The defaults are for a table of tens of thousands of rows; `for_table` and `for_row` scale those not `fixed`."""
 
-    code_people: int = 300  # who must hold a number for it to be a code; rarer ones are learnt better as scores
+    code_people: Count = 300  # who must hold a number for it to be a code; rarer ones are learnt better as scores
     # Stage 1, the autoencoder
-    n_tokens: int = 2
-    n_codes: int = 16
-    d_code: int = 8
+    n_tokens: Annotated[int, Range(1, 32)] = 2
+    n_codes: Annotated[int, Range(1, 16_384)] = 16
+    d_code: Annotated[int, Range(1, 256)] = 8
     spherical_codes: bool = True  # unit length and a codebook for each token, or free and one shared codebook
-    d_autoencoder: int = 128
-    commitment: float = 0.25
-    adversarial: float = 0.0
-    adversarial_warm_up: float = 0.75
-    autoencoder_steps: int = 200
-    autoencoder_epochs: int = 80
+    d_autoencoder: Width = 128
+    commitment: NonNegative = 0.25
+    adversarial: NonNegative = 0.0
+    adversarial_warm_up: Share = 0.75
+    autoencoder_steps: PositiveCount = 200
+    autoencoder_epochs: PositiveCount = 80
     # The prior over codes. With no steps, codes are uniform.
-    d_prior: int = 128
-    prior_steps: int = 400
+    d_prior: Width = 128
+    prior_steps: Count = 400
     # Stage 2, the refiner
-    d_refiner: int = 128
-    n_blocks: int = 3
+    d_refiner: Width = 128
+    n_blocks: Annotated[int, Range(0, 32)] = 3
     gated: bool = True  # gated blocks with gains that follow σ, or plain ones
-    n_waves: int = 4
+    n_waves: Annotated[int, Range(0, 32)] = 4
     anchored: bool = True  # start from the reconstruction and classify one-hots, or regress on everything
-    one_hot_scale: float = 2.0
-    sigma_data: float = 0.7
+    one_hot_scale: Positive = 2.0
+    sigma_data: Positive = 0.7
     log_sigma_mean: float = 0.0
-    log_sigma_std: float = 1.0
-    score_noise: tuple[float, float] = (0.6, 1.4)  # (c, p): scores get the noise c σ^p, as their detail is finer
-    group_dropout: float = 0.1
-    conditioned_share: float = 0.3
-    refiner_steps: int = 2400
-    refiner_epochs: int = 400
+    log_sigma_std: NonNegative = 1.0
+    score_noise: tuple[Positive, Positive] = (0.6, 1.4)  # (c, p): scores get the noise c σ^p, as their detail is finer
+    group_dropout: Share = 0.1
+    conditioned_share: Share = 0.3
+    refiner_steps: PositiveCount = 2400
+    refiner_epochs: PositiveCount = 400
     checks_each_epoch: bool = False  # or twenty times a stage
-    patience: int = 3
-    memory_penalty: float = 0.2  # the weight, when stopping, of the gap between held-out and training loss
+    patience: PositiveCount = 3
+    memory_penalty: NonNegative = 0.2  # the weight, when stopping, of the gap between held-out and training loss
     # Optimisation
     optimizer: Literal["soap", "adam"] = "soap"
-    batch_size: int = 512
-    lr: float = 3e-3
-    betas: tuple[float, float] = (0.9, 0.99)
-    weight_decay: float = 0.1
+    batch_size: PositiveCount = 512
+    lr: Positive = 3e-3
+    betas: tuple[Beta, Beta] = (0.9, 0.99)
+    weight_decay: NonNegative = 0.1
     annealed: bool = True  # warm up, decay the rate, and average the weights
     scales_with_table: bool = True
     # Sampling
     sampler: Literal["dpmpp_2m", "heun"] = "dpmpp_2m"
-    sampler_steps: int = 4
-    sigma_max: float = 4.0
-    sigma_min: float = 0.25
-    rho: float = 7.0
+    sampler_steps: Annotated[int, Range(1, 2_000)] = 4
+    sigma_max: Positive = 4.0
+    sigma_min: Positive = 0.25
+    rho: Positive = 7.0
 
-    def for_table(self, n_rows: int) -> Config:
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if self.sigma_min >= self.sigma_max:
+            raise ValueError(f"sigma_min must be below sigma_max, but they are {self.sigma_min} and {self.sigma_max}.")
+
+    def for_table(self, n_rows: int, fixed: Collection[str] = ()) -> Config:
         """Smaller networks, coarser codes and warier stopping where few rows make it easy to learn the rows."""
-        if not self.scales_with_table:
-            return self
         size = n_rows / 30_000
         # A tiny holdout is mostly noise, and heeding it in full would stop training before anything is learnt.
         trust = min(n_rows / TINY_TABLE, 1)
         # A short schedule that ends annealed memorises less, for its fidelity, than a long one that is stopped early.
         length = min(max(size**0.7, 0.3), size**0.15, 2) if n_rows >= FEW_ROWS else 0.45
-        return replace(
-            self,
+        return self._scaled(
+            fixed,
             n_tokens=self.n_tokens if n_rows >= FEW_ROWS else 1,
             n_codes=min(self.n_codes, 2 ** max(2, round(math.log2(n_rows / 100) / 2 + 0.5))),
             memory_penalty=self.memory_penalty * min(size**-0.65, 16) * trust**2,
@@ -94,21 +97,18 @@ class Config:
             refiner_steps=round(self.refiner_steps * length),
         )
 
-    def for_row(self, n_codes: int, n_scores: int) -> Config:
+    def for_row(self, n_codes: int, n_scores: int, fixed: Collection[str] = ()) -> Config:
         """Scores need more sampler steps than codes, and less training, as they are the first to be memorised."""
-        if not self.scales_with_table:
-            return self
         smooth = n_scores / max(n_codes + n_scores, 1)
-        return replace(
-            self,
+        return self._scaled(
+            fixed,
             sampler_steps=round(self.sampler_steps * (1 + smooth)),
             refiner_steps=round(self.refiner_steps * (1 - 0.3 * smooth)),
         )
 
-    def fit(self, rows: TrainingRows, grouping: Grouping, run: Run) -> Engine:
-        from synthcity_fairvq.vqdiffusion.fitting import fit  # it imports this module
-
-        return fit(self.for_table(rows.n_people), rows, grouping, run)
+    def _scaled(self, fixed: Collection[str], **changes: Any) -> Config:
+        allowed = {name: value for name, value in changes.items() if self.scales_with_table and name not in fixed}
+        return replace(self, **allowed)
 
 
 PRESETS = {

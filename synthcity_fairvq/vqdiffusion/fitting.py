@@ -13,17 +13,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synthcity_fairvq.calibration import calibrate
-from synthcity_fairvq.engine import Grouping
-from synthcity_fairvq.optimizer import Soap
-from synthcity_fairvq.table.encoding import Encoding
-from synthcity_fairvq.table.values import Indices, Known, TrainingRows
-from synthcity_fairvq.training import Run, batches, building, torch_generator, weights_of
+from synthcity_fairvq.neural import (
+    Encoding,
+    Grouping,
+    Run,
+    Soap,
+    batches,
+    building,
+    calibrate,
+    torch_generator,
+    weights_of,
+)
+from synthcity_fairvq.table import Indices, Known, TrainingRows
 from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells, mlp
 from synthcity_fairvq.vqdiffusion.masks import Masks
-from synthcity_fairvq.vqdiffusion.model import Model, draw
+from synthcity_fairvq.vqdiffusion.model import FittedDiffusion, draw
 from synthcity_fairvq.vqdiffusion.networks import Networks
 from synthcity_fairvq.vqdiffusion.prior import CodePrior
 from synthcity_fairvq.vqdiffusion.refiner import Refiner
@@ -36,12 +42,13 @@ CHECK_NOISE = 0.004
 Network = TypeVar("Network", bound=nn.Module)
 
 
-def fit(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> Model:
+def fit_diffusion(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> FittedDiffusion:
+    config = config.for_table(rows.n_people, run.overrides)
     encoding = Encoding.fit(rows, run.rng, config.code_people)
-    config = config.for_row(sum(encoding.sizes), len(encoding.scored))
+    config = config.for_row(sum(encoding.sizes), len(encoding.scored), run.overrides)
     config = replace(config, batch_size=run.batch_size or config.batch_size)
     if not (encoding.coded or encoding.scored):  # every column is constant, so there is nothing to learn
-        return Model(config, encoding, grouping.n_groups, {})
+        return FittedDiffusion(config, encoding, grouping.n_groups, {})
     trainer = Trainer(config, encoding, rows, grouping, run)
     trainer.train_autoencoder()
     trainer.train_prior()
@@ -53,8 +60,8 @@ def fit(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> Mod
         return draw(networks, encoding, Known.nothing(n, len(rows.columns)), run.rng, wanted)
 
     if config.anchored:
-        encoding = calibrate(trial, networks.tilt, encoding, trainer.codes.cpu().numpy(), run.deadline)
-    return Model(config, encoding, grouping.n_groups, weights_of(networks))
+        encoding = calibrate(trial, networks.logit_bias, encoding, trainer.codes.cpu().numpy(), run.deadline)
+    return FittedDiffusion(config, encoding, grouping.n_groups, weights_of(networks))
 
 
 class Trainer:
@@ -161,7 +168,7 @@ class Trainer:
             n_checks=n_checks,
             patience=config.patience,
             tolerance=CHECK_NOISE if config.annealed else 0.0,
-            hurried_gap=n_checks // 3,
+            hurried_skips=n_checks // 3,
         )
         network.load_state_dict(average.state_dict())
 

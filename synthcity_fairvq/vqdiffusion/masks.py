@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from synthcity_fairvq.table.encoding import Encoding
-from synthcity_fairvq.table.values import Indices
+from synthcity_fairvq.neural import Encoding
+from synthcity_fairvq.table import Indices
 
 POOL = 200_000
 RARE_SHARE = 1 / 3

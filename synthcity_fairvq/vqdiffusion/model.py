@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 import torch
 
-from synthcity_fairvq.storage import stored
-from synthcity_fairvq.table.encoding import Encoding
-from synthcity_fairvq.table.values import Indices, Known, Values
-from synthcity_fairvq.training import building, restore, reuse_freed_memory, torch_generator
+from synthcity_fairvq.common import Range, check_fields
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.neural import Encoding, building, restore, reuse_freed_memory, torch_generator
+from synthcity_fairvq.table import Indices, Known, Values
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.networks import Networks
 
@@ -29,7 +30,7 @@ def draw(
 ) -> tuple[Indices, np.ndarray]:
     """Codes and scores for each row of `known`."""
     reuse_freed_memory()
-    device, config = networks.tilt.device, networks.config
+    device, config = networks.logit_bias.device, networks.config
     codes, scores, given = (torch.tensor(part, device=device) for part in encoding.encode_known(known, rng))
     wanted = None if groups is None else torch.tensor(groups, device=device)
     # Low-discrepancy draws: each row is as random as any, but together they keep the codes' shares closely.
@@ -50,13 +51,16 @@ def draw(
 
 @stored("vqdiffusion.Model")
 @dataclass(frozen=True)
-class Model:
+class FittedDiffusion:
     """See `engine.Engine`. A table of constants has no `weights`."""
 
     config: Config
     encoding: Encoding
-    n_groups: int
+    n_groups: Annotated[int, Range(1, 1_000)]
     weights: dict[str, np.ndarray]
+
+    def __post_init__(self) -> None:
+        check_fields(self, "n_groups")
 
     @cached_property
     def _networks(self) -> Networks:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from synthcity_fairvq.segments import Segments
+from synthcity_fairvq.neural import Segments
 from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells
@@ -19,7 +19,7 @@ from synthcity_fairvq.vqdiffusion.samplers import SAMPLERS, noise_levels
 class Networks(nn.Module):
     """Reads and writes `codes` (rows, len(sizes)) and `scores` (rows, n_scores)."""
 
-    tilt: Tensor
+    logit_bias: Tensor
 
     def __init__(self, config: Config, sizes: Sequence[int], n_scores: int, n_groups: int) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class Networks(nn.Module):
         width = self.segments.width + n_scores
         self.prior = CodePrior(config, width, len(sizes) + n_scores, n_groups) if config.prior_steps else None
         # Added to the refiner's logits when sampling, so that each code comes out at its real share.
-        self.register_buffer("tilt", torch.zeros(self.refiner.split))
+        self.register_buffer("logit_bias", torch.zeros(self.refiner.split))
 
     def cells(self, codes: Tensor, scores: Tensor, given: Tensor) -> Cells:
         n_coded = codes.shape[1]
@@ -69,7 +69,7 @@ class Networks(nn.Module):
             if unconditional is not None:
                 free_logits, free_numbers = refiner(x, sigma, unconditional)
                 logits, numbers = free_logits.lerp(logits, guidance), free_numbers.lerp(numbers, guidance)
-            return refiner.denoised(logits.add_(self.tilt), numbers, cells)
+            return refiner.denoised(logits.add_(self.logit_bias), numbers, cells)
 
         levels = noise_levels(config.sampler_steps, config.sigma_max, config.sigma_min, config.rho)
         sigmas = refiner.sigmas(levels.to(noise.device)[:, None])[:, None]

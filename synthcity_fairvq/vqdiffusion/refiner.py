@@ -8,11 +8,11 @@ import torch
 from sklearn.covariance import oas
 from torch import Tensor, nn
 
-from synthcity_fairvq.segments import Segments
+from synthcity_fairvq.neural import Segments
 from synthcity_fairvq.vqdiffusion.config import Config
 from synthcity_fairvq.vqdiffusion.layers import Cells, Gated, Residual, mixed_precision, normalised
 
-N_SIGMA_WAVES = 6
+N_SIGMA_FREQUENCIES = 6
 # Below this noise, as a share of the one-hots' scale, a code is certain: more evidence would only overflow.
 CERTAIN = 0.18
 
@@ -48,8 +48,8 @@ class Refiner(nn.Module):
     axes: Tensor
     variances: Tensor
     scale: Tensor
-    waves: Tensor
-    sigma_waves: Tensor
+    frequencies: Tensor
+    sigma_frequencies: Tensor
 
     def __init__(self, config: Config, segments: Segments, n_scores: int, n_groups: int) -> None:
         super().__init__()
@@ -58,10 +58,12 @@ class Refiner(nn.Module):
         self.split = segments.width if config.anchored else 0
         self.conditions = nn.Linear(width + n_groups + len(segments.sizes) + n_scores, d)
         n_numbers = width - self.split
-        n_features = width + (2 * config.n_waves + config.anchored) * n_numbers + 2 * N_SIGMA_WAVES
+        n_features = width + (2 * config.n_waves + config.anchored) * n_numbers + 2 * N_SIGMA_FREQUENCIES
         self.inputs = nn.Linear(n_features, d, bias=False)
         self.blocks = nn.ModuleList((Gated if config.gated else Residual)(d) for _ in range(config.n_blocks))
-        self.gains = nn.Parameter(torch.zeros((config.n_blocks + 1) * d, 2 * N_SIGMA_WAVES)) if config.gated else None
+        self.gains = (
+            nn.Parameter(torch.zeros((config.n_blocks + 1) * d, 2 * N_SIGMA_FREQUENCIES)) if config.gated else None
+        )
         self.outputs = nn.Linear(d, width)
         nn.init.zeros_(self.outputs.weight)
         nn.init.zeros_(self.outputs.bias)
@@ -69,9 +71,9 @@ class Refiner(nn.Module):
         self.register_buffer("scale", scale, persistent=False)
         self.register_buffer("axes", torch.eye(n_numbers if config.anchored else 0))
         self.register_buffer("variances", torch.full((len(self.axes),), config.sigma_data**2))
-        waves = 2.0 ** torch.arange(config.n_waves)
-        self.register_buffer("waves", waves.repeat_interleave(n_numbers), persistent=False)
-        self.register_buffer("sigma_waves", 0.25 * 1.8 ** torch.arange(N_SIGMA_WAVES), persistent=False)
+        frequencies = 2.0 ** torch.arange(config.n_waves)
+        self.register_buffer("frequencies", frequencies.repeat_interleave(n_numbers), persistent=False)
+        self.register_buffer("sigma_frequencies", 0.25 * 1.8 ** torch.arange(N_SIGMA_FREQUENCIES), persistent=False)
 
     def align(self, residuals: Tensor) -> None:
         """Find the principal axes of what the reconstruction leaves of the scores."""
@@ -108,20 +110,20 @@ class Refiner(nn.Module):
             features = [cells.over(self.segments.softmax(evidence), slice(split)), whitened]
         else:
             skip, numbers, features = offset * (sigma_data * shrink).square(), offset * shrink, []
-        features += self._with_waves(cells, numbers, sigma)
+        features += self._fourier_features(cells, numbers, sigma)
         out = self._correction(features, sigma, context.hidden)
         return evidence + out[:, :split], skip + out[:, split:] * (sigma * sigma_data * shrink)
 
-    def _with_waves(self, cells: Cells, numbers: Tensor, sigma: Tensor) -> list[Tensor]:
-        """Waves of each number let the network see sharp edges; those finer than the noise are faded out."""
+    def _fourier_features(self, cells: Cells, numbers: Tensor, sigma: Tensor) -> list[Tensor]:
+        """Fourier features of each number let the network see sharp edges; those finer than the noise are faded out."""
         numbers, noise = cells.over(numbers, slice(self.split, None)), sigma * (1 - cells.given_x[:, self.split :])
-        phase, blur = (part.repeat(1, self.config.n_waves) * self.waves for part in (numbers, noise))
+        phase, blur = (part.repeat(1, self.config.n_waves) * self.frequencies for part in (numbers, noise))
         fade = 1 / (1 + blur.square())
         return [numbers, phase.sin() * fade, phase.cos() * fade]
 
     def _correction(self, features: list[Tensor], sigma: Tensor, hidden: Tensor) -> Tensor:
         """The network itself."""
-        phase, n_norms = sigma.log() * self.sigma_waves, len(self.blocks) + 1
+        phase, n_norms = sigma.log() * self.sigma_frequencies, len(self.blocks) + 1
         level = torch.cat([phase.sin(), phase.cos()], dim=1)
         gains = [None] * n_norms if self.gains is None else list((1 + level @ self.gains.T).chunk(n_norms, dim=1))
         inputs = torch.cat([*features, level.expand(len(hidden), -1)], dim=1)

@@ -2,16 +2,15 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from synthcity_fairvq import batches, load
+from synthcity_fairvq import load
 from synthcity_fairvq.cli import arguments, commands
-from synthcity_fairvq.fairness import Notion
-from synthcity_fairvq.generators import GENERATORS
+from synthcity_fairvq.pipeline import sample as batches
+from synthcity_fairvq.synthesizer import GENERATORS
 
 
 def as_text(path, **options):
@@ -187,5 +186,4 @@ def test_help_imports_nothing_slow():
 
 
 def test_the_choices_are_those_of_the_library():
-    assert set(arguments.GENERATORS) == set(GENERATORS)
-    assert set(arguments.NOTIONS) == set(get_args(Notion))
+    assert set(arguments.GENERATOR_NAMES) == set(GENERATORS)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from synthcity_fairvq.files import Dialect, read_table
+from synthcity_fairvq.io.tables import Dialect, read_table
 
 ROWS = [[f"P{i:02}", str(20 + 7 * i % 31), f"{1000 + 37 * i}.5", ["Zoë", "NA", "None"][i % 3]] for i in range(24)]
 HEADER = ["id", "age", "pay", "label"]

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from synthcity_fairvq.files import Dialect, read_table, write_table
+from synthcity_fairvq.io.tables import Dialect, read_table, write_table
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "'=quoted", "+1 555 0100"]
 HARMLESS = ["-5", "-1.5e-3", "-", "+4930123", "<=50K", "it's", "a\r=1+1"]

@@ -13,7 +13,8 @@ dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
 cluster = pytest.importorskip("dask.distributed")
 
-from synthcity_fairvq import FairDiffuseVQVAE, batches, distributed, load  # noqa: E402
+from synthcity_fairvq import FairDiffuseVQVAE, distributed, load  # noqa: E402
+from synthcity_fairvq.pipeline import sample as batches  # noqa: E402
 
 N, SMALL = 60_000, 60
 BATCH = 50
@@ -114,7 +115,7 @@ def test_a_failed_run_leaves_no_folder_and_an_old_one_is_kept(model, folder, tmp
 def test_rows_do_not_depend_on_the_workers_even_if_one_is_lost(model, tmp_path, monkeypatch):
     def prepare(size=BATCH, marker=tmp_path / "lost"):
         """Small batches; and the first worker to write batch 3 dies before it can say so."""
-        from synthcity_fairvq import batches
+        from synthcity_fairvq.pipeline import sample as batches
 
         batches.MOST_ROWS, write = size, pq.write_table
 

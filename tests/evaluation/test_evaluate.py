@@ -4,7 +4,7 @@ import pytest
 from sdmetrics.reports import QualityReport
 
 from synthcity_fairvq import evaluate
-from synthcity_fairvq.evaluation import fidelity
+from synthcity_fairvq.evaluation.metrics import fidelity
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +184,7 @@ def test_a_seed_repeats_the_figures(train, holdout, named):
         ({"protected": "sex", "outcome": "sex"}, "both the outcome and protected"),
         ({"outcome": "approved", "favorable": "Yes"}, "'Yes' is not a value of 'approved'"),
         ({"outcome": "income", "favorable": 50}, "'high' or 'low'"),
-        ({"favorable": "yes"}, "no outcome was given"),
+        ({"favorable": "yes"}, "they need outcome="),
         ({"bins": {"income": [50]}}, "bins are for protected columns"),
         ({"holdout": pd.DataFrame({"sex": ["man"]})}, "holdout: .* lacks .*'job'"),
         ({"holdout": pd.DataFrame(columns=["sex", "job", "income", "debt", "approved"])}, "holdout has no rows"),

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthcity_fairvq.evaluation import distances, evaluate, privacy_figures
+from synthcity_fairvq.evaluation import evaluate, privacy_figures
+from synthcity_fairvq.evaluation.metrics import distances
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 from fairlearn.metrics import demographic_parity_ratio, equalized_odds_ratio
 
 from synthcity_fairvq.evaluation import downstream_ratios
-from synthcity_fairvq.evaluation.ratios import Decisions, Rates, Ratio
+from synthcity_fairvq.evaluation.metrics.ratios import Decisions, Rates, Ratio
 
 
 def interval(hits, totals, **options):

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 from synthcity_fairvq import FairDiffuseVQVAE
-from synthcity_fairvq.evaluation import evaluate, frontier, page, plots
+from synthcity_fairvq.evaluation import evaluate, frontier
+from synthcity_fairvq.evaluation.report import page, plots
 
 MARKUP = "<script>alert(1)</script> $\\frac{$ {{ 7*7 }} 女性"
 

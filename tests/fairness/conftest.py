@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 from synthcity_fairvq.fairness import Groups, OutcomeStep
-from synthcity_fairvq.table.values import Column, TrainingRows
+from synthcity_fairvq.table.rows.values import Column, TrainingRows
 
 COLUMNS = (Column("sex", ("m", "f")), Column("area", ("north", "south")), Column("income"), Column("noise"))
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from synthcity_fairvq import storage
 from synthcity_fairvq.fairness import Groups
-from synthcity_fairvq.table.values import Column, TrainingRows
+from synthcity_fairvq.io.models import read_model, write_model
+from synthcity_fairvq.table.rows.values import Column, TrainingRows
 
 SEX, RACE = Column("sex", ("f", "m")), Column("race", ("a", "b", "c", "d"))
 
@@ -121,7 +121,7 @@ def test_bad_shares_are_refused(crossed, spec, message):
 
 
 def test_groups_survive_saving(crossed, tmp_path):
-    storage.write(crossed, tmp_path / "groups")
-    loaded = storage.read(tmp_path / "groups")
+    write_model(crossed, tmp_path / "groups")
+    loaded = read_model(tmp_path / "groups")
     assert loaded.names == crossed.names
     assert loaded.of(np.array([[0.0, 2], [1, 1]])).tolist() == [3, 2]

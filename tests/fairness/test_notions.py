@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
-from synthcity_fairvq.table.values import Column
+from synthcity_fairvq.table.rows.values import Column
 
 AWARE, BLIND = slice(0, -1), slice(1, -1)
 

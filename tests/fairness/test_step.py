@@ -3,8 +3,8 @@ import time
 import numpy as np
 import pytest
 
-from synthcity_fairvq import storage
-from synthcity_fairvq.table.values import Column
+from synthcity_fairvq.io.models import read_model, write_model
+from synthcity_fairvq.table.rows.values import Column
 
 SEX, X = Column("sex", ("m", "f", "x")), Column("x")
 
@@ -57,9 +57,9 @@ def test_blanks_stay_blank_and_the_input_is_untouched(world, either, release):
 
 
 def test_a_seed_and_a_saved_file_both_repeat_the_outcomes(world, step, release, tmp_path):
-    storage.write(step, tmp_path / "step")
+    write_model(step, tmp_path / "step")
     values = world.draw(2000, 2)
-    for twin in (storage.read(tmp_path / "step"), world.fit(favorable="yes")):
+    for twin in (read_model(tmp_path / "step"), world.fit(favorable="yes")):
         assert np.array_equal(release(twin, values), release(step, values))
 
 

@@ -12,7 +12,8 @@ import torch
 from pandas.testing import assert_frame_equal
 from safetensors.numpy import save_file
 
-from synthcity_fairvq import RCCGAN, FairDiffuseVQVAE, batches, load
+from synthcity_fairvq import RCCGAN, FairDiffuseVQVAE, load
+from synthcity_fairvq.pipeline import sample as batches
 
 
 @pytest.mark.parametrize("n", [0, 1, 7, 501])

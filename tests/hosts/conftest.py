@@ -18,7 +18,7 @@ def _own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def hiring():
-    """Half of the men are hired, and a fifth of the women. `bonus` is blank exactly for those not on staff."""
+    """Half of the men are hired, and a fifth of the women. `bonus` is missing exactly for those not on staff."""
     rng, n = np.random.default_rng(0), 1000
     male, skill, staff = rng.random(n) < 0.6, rng.normal(size=n), rng.random(n) < 0.5
     return pd.DataFrame(

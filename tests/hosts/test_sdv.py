@@ -63,7 +63,7 @@ def test_every_argument_of_ctgan_is_accepted(hiring, caplog):
     made = RCCGANSynthesizer(describe(hiring), **defaults | {"enable_gpu": False})
     assert made.get_parameters() == defaults | {"enable_gpu": False}
     settings = made.model.settings
-    assert (settings.epochs, settings.batch_size, settings.lr, made.model.device) == (300, 500, 2e-4, "cpu")
+    assert (settings["epochs"], settings["batch_size"], settings["lr"], settings["device"]) == (300, 500, 2e-4, "cpu")
     assert len(caplog.messages) == 1
     assert "pac" in caplog.text
     with pytest.raises(TypeError, match="Did you mean 'epochs'"):

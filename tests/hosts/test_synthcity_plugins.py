@@ -94,7 +94,7 @@ def test_every_argument_of_ctgan_and_ddpm_is_accepted(cls, caplog):
 def test_arguments_with_a_counterpart_take_effect(iris):
     plugin = RCCGANPlugin(n_iter=3, batch_size=50, lr=0.004).fit(iris)
     assert plugin.loss_history.index[-1] == 3 * 150 / 50
-    assert plugin.model.settings.lr == 0.004
+    assert plugin.model.settings["lr"] == 0.004
 
 
 def test_a_misspelt_or_doubled_argument_is_an_error():
@@ -111,7 +111,7 @@ def test_sampled_hyperparameters_make_a_plugin(cls):
     study = optuna.create_study()
     drawn += [cls.sample_hyperparameters_optuna(study.ask()), suggest_all(study.ask(), cls.hyperparameter_space())]
     for arguments in drawn:
-        assert cls(**arguments).model.settings.epochs == arguments["n_iter"]
+        assert cls(**arguments).model.settings["epochs"] == arguments["n_iter"]
 
 
 def test_counts_columns_and_schema(flowers, iris):
@@ -237,7 +237,7 @@ def test_every_saved_form_gives_the_same_rows(flowers):
     flowers.model.save("flowers.fairvq")
     assert load("flowers.fairvq").sample(10, random_state=3).equals(expected)
     unfitted = Plugin.load(type(flowers)(n_iter=7).save())
-    assert unfitted.model.settings.epochs == 7
+    assert unfitted.model.settings["epochs"] == 7
 
 
 @both

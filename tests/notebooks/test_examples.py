@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 from synthcity_fairvq import demo
-from synthcity_fairvq.training import Run
+from synthcity_fairvq.neural.training import Run
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))

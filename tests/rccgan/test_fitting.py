@@ -8,7 +8,7 @@ import torch
 
 from synthcity_fairvq import RCCGAN
 from synthcity_fairvq.rccgan import Config
-from synthcity_fairvq.rccgan.game import Game
+from synthcity_fairvq.rccgan.trainer import Trainer
 
 QUICK = {"steps": 5, "max_modes": 2, "calibrate": False}
 
@@ -93,15 +93,15 @@ def test_a_fit_that_diverges_at_once_is_an_error(small):
 
 
 def test_a_fit_that_collapses_later_falls_back_and_says_so(small, monkeypatch, caplog):
-    step = Game.step
+    step = Trainer.step
 
     def collapsing(game, progress):
         losses = step(game, progress)
         if game.n_steps > 4:
-            game.kept.gaussian.bias.fill_(50)
+            game.ema.gaussian.bias.fill_(50)
         return losses
 
-    monkeypatch.setattr(Game, "step", collapsing)
+    monkeypatch.setattr(Trainer, "step", collapsing)
     model = quick(small, config={"steps": 6})
     assert "diverged, so its state at step" in caplog.text
     assert set(model.history["stopped"]) == {"diverged"}
@@ -122,9 +122,9 @@ def test_the_condition_keeps_no_rare_pair_even_by_subtraction():
     ("change", "message"),
     [
         ({"condition": "binary"}, "condition must be one of"),
-        ({"n_discriminators": 0}, "n_discriminators must be a whole number above 0, not 0"),
+        ({"n_discriminators": 0}, "n_discriminators must be a whole number from 1 to 100, not 0"),
         ({"skips": "no"}, "skips must be True or False"),
-        ({"regularizer": -1}, "regularizer must be a number, 0 or more"),
+        ({"regularizer": -1}, "regularizer must be a number of at least 0"),
         ({"temperature": 0}, "temperature must be a number above 0"),
         ({"width": 50}, "width must be a multiple of 16"),
     ],

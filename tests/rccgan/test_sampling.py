@@ -49,11 +49,11 @@ def test_given_cells_are_kept_and_the_others_follow(model, given, pay):
 
 def test_each_row_may_fix_different_cells(model, staff):
     truth = staff[["job", "age", "pay"]].head(300)
-    gappy = truth.astype({"pay": float})
-    gappy.loc[0::3, "pay"] = gappy.loc[1::3, "job"] = np.nan
-    gappy.loc[2::3] = np.nan
-    filled = model.complete(gappy, random_state=0)
-    assert ((filled[list(gappy)] == gappy) | gappy.isna()).all(axis=None)
+    incomplete = truth.astype({"pay": float})
+    incomplete.loc[0::3, "pay"] = incomplete.loc[1::3, "job"] = np.nan
+    incomplete.loc[2::3] = np.nan
+    filled = model.complete(incomplete, random_state=0)
+    assert ((filled[list(incomplete)] == incomplete) | incomplete.isna()).all(axis=None)
     assert filled["pay"][0::3].corr(truth["pay"][0::3]) > 0.8
     assert (filled["job"] == truth["job"])[1::3].mean() > 0.7
 

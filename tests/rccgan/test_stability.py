@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from synthcity_fairvq.rccgan import plot_stability
-from synthcity_fairvq.rccgan.game import COLLAPSED, energy_distance
 from synthcity_fairvq.rccgan.stability import gershgorin, is_sudden, stability
+from synthcity_fairvq.rccgan.trainer import COLLAPSED, energy_distance
 
 
 def noise(*shape):

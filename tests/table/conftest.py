@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from synthcity_fairvq import storage
-from synthcity_fairvq.table import Table
+from synthcity_fairvq.io.models import read_model, write_model
+from synthcity_fairvq.table import fit_table
 
 
 @pytest.fixture
@@ -15,9 +15,9 @@ def fit(rng, tmp_path):
     """Fit a table, and return it as it comes back from a file, with its training rows."""
 
     def fit(frame, **options):
-        table, rows = Table.fit(frame, rng=rng, **options)
-        storage.write(table, tmp_path / "table")
-        return storage.read(tmp_path / "table"), rows
+        table, rows = fit_table(frame, rng=rng, **options)
+        write_model(table, tmp_path / "table")
+        return read_model(tmp_path / "table"), rows
 
     return fit
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthcity_fairvq.table.encoding import Encoding
-from synthcity_fairvq.table.quantiles import Quantiles
-from synthcity_fairvq.table.values import Column, TrainingRows
+from synthcity_fairvq.neural.encoding import Encoding
+from synthcity_fairvq.table.disclosure.quantiles import Quantiles
+from synthcity_fairvq.table.rows.values import Column, TrainingRows
 
 N = 5000
 

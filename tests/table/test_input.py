@@ -42,7 +42,7 @@ def test_a_bad_fit_names_its_cause(frame, options, message, fit):
 def test_near_spellings_are_read_and_come_back_in_the_columns_own(fit, rng):
     table, rows = fit(GOOD)
     given = pd.DataFrame({"age": [20.0, "21"], "month": ["2018-02-01", None], "code": [7, "010"]}, index=[9, 3])
-    known = table.known(given, rng, gaps_fixed=True)
+    known = table.known(given, rng, missing_fixed=True)
     assert known.fixed.tolist() == [[False, True, True, True]] * 2
     output = table.decode(np.where(known.fixed, known.values, rows.values[:2]), rng, given=given)
     assert output.iloc[:, 1:].to_numpy().tolist() == [[20, "Feb-2018", "007"], [21, None, "010"]]
@@ -54,7 +54,7 @@ def test_near_spellings_are_read_and_come_back_in_the_columns_own(fit, rng):
     [
         ({"sex": "Female"}, "Did you mean ' Female'"),
         ({"sex": "Unstated"}, "too few people"),
-        ({"sex": None}, "no blanks in the source"),
+        ({"sex": None}, "has none in the source"),
         ({"age": 20.5}, "'age' cannot hold 20.5"),
         ({"age": 300}, "'age' cannot hold 300"),
         ({"month": "soon"}, "'month' cannot hold 'soon'"),
@@ -64,14 +64,14 @@ def test_near_spellings_are_read_and_come_back_in_the_columns_own(fit, rng):
 )
 def test_a_bad_given_fails_at_once(given, message, fit, rng):
     with pytest.raises(ValueError, match=message):
-        fit(GOOD)[0].known(pd.DataFrame([given]), rng, gaps_fixed=True)
+        fit(GOOD)[0].known(pd.DataFrame([given]), rng, missing_fixed=True)
 
 
 def test_rows_to_complete_keep_their_own_rare_labels_and_have_their_blanks_filled(fit, rng):
     table, rows = fit(GOOD)
     given = pd.DataFrame({"sex": ["Unstated", None], "age": [np.nan, 99]})
-    assert table.known(given, rng, gaps_fixed=False).fixed[:, :2].tolist() == [[False, False], [False, True]]
-    output = table.decode(rows.values[[20, 21]], rng, given=given, gaps_fixed=False)
+    assert table.known(given, rng, missing_fixed=False).fixed[:, :2].tolist() == [[False, False], [False, True]]
+    output = table.decode(rows.values[[20, 21]], rng, given=given, missing_fixed=False)
     assert output[["sex", "age"]].to_numpy().tolist() == [["Unstated", 20], ["Male", 99]]
 
 

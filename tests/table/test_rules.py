@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthcity_fairvq.table import Table
+from synthcity_fairvq.table import fit_table
 
 N = 1000
 
@@ -50,7 +50,7 @@ def test_rules_are_told_and_can_be_turned_off(loans, fit):
     assert set(table.rules) >= {
         "'city' determines 'country'.",
         "'age' determines 'band'.",
-        "'rate' is blank exactly when 'bank' is 'none'.",
+        "'rate' is missing exactly when 'bank' is 'none'.",
         "'start' is never after 'middle'.",
         "'middle' is before 'end'.",
         "'total' equals 'net' + 'tax'.",
@@ -106,7 +106,7 @@ def test_determinants_of_a_kept_column_are_named(loans, fit):
 def test_given_derived_columns_fix_their_parent(loans, fit, rng):
     table, _ = fit(loans)
     given = pd.DataFrame({"country": ["land b"] * 200, "coast": True, "band": "young"})
-    known = table.known(given, rng, gaps_fixed=True)
+    known = table.known(given, rng, missing_fixed=True)
     city, age = known.values[:, [table.index("city"), table.index("age")]].T
     assert known.fixed.sum() == 2 * 200
     assert set(city) == {3}
@@ -117,7 +117,7 @@ def test_given_derived_columns_fix_their_parent(loans, fit, rng):
 def test_contradictory_givens_win_with_a_notice(loans, fit, rng, caplog):
     table, rows = fit(loans)
     given = pd.DataFrame({"city": ["city a"], "country": ["land d"], "start": ["2021-05-01"], "end": ["2020-05-01"]})
-    known = table.known(given, rng, gaps_fixed=True)
+    known = table.known(given, rng, missing_fixed=True)
     values = table.enforce(np.where(known.fixed, known.values, rows.values[:1]), known.fixed, rng)
     row = table.decode(values, rng, given=given).iloc[0]
     assert (row.city, row.country, row.end) == ("city a", "land d", pd.Timestamp("2020-05-01"))
@@ -170,7 +170,7 @@ def test_no_rule_is_invented(n, rng):
         axis=1,
         ignore_index=True,
     )
-    assert Table.fit(frame, rng=rng, quiet=True)[0].rules == ()
+    assert fit_table(frame, rng=rng, quiet=True)[0].rules == ()
 
 
 def test_a_persons_constants_do_not_determine_each_other(fit, rng):

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthcity_fairvq import FairDiffuseVQVAE, batches, evaluate, load
+from synthcity_fairvq import FairDiffuseVQVAE, evaluate, load
+from synthcity_fairvq.pipeline import sample as batches
 
 N = 600
 

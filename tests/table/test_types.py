@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthcity_fairvq.table import Table
+from synthcity_fairvq.table import fit_table
 
 DAYS = pd.to_datetime(["2021-01-05", "2021-03-28", "2021-10-31", "2022-12-17"])
 MOMENTS = DAYS + pd.to_timedelta(["01:30:00", "03:00:07", "04:15:00", "23:59:59"])
@@ -216,6 +216,6 @@ columns = st.one_of(
 def test_any_table_without_rare_values_survives_the_round_trip(series):
     frame = pd.concat(series, axis=1).iloc[np.arange(90) % 3].reset_index(drop=True)
     before, rng = frame.copy(), np.random.default_rng(0)
-    table, rows = Table.fit(frame, rng=rng, quiet=True)
+    table, rows = fit_table(frame, rng=rng, quiet=True)
     pd.testing.assert_frame_equal(table.decode(rows.values, rng), before, check_exact=True)
     pd.testing.assert_frame_equal(frame, before)

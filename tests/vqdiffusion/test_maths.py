@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch import nn
 
-from synthcity_fairvq.optimizer import Soap
-from synthcity_fairvq.segments import Segments
-from synthcity_fairvq.training import building
+from synthcity_fairvq.neural.optimizer import Soap
+from synthcity_fairvq.neural.segments import Segments
+from synthcity_fairvq.neural.training import building
 from synthcity_fairvq.vqdiffusion import PRESETS
 from synthcity_fairvq.vqdiffusion.autoencoder import Autoencoder
 from synthcity_fairvq.vqdiffusion.networks import Networks

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from synthcity_fairvq.training import Run, batches
+from synthcity_fairvq.neural.training import Run, batches
 
 
 def train(held_out, steps=20, deadline=None, **options):

@@ -1,0 +1,35 @@
+"""What every other package uses: messages, checks of arguments, and files that appear whole."""
+
+from synthcity_fairvq.common.atomic import replacing
+from synthcity_fairvq.common.checks import (
+    Count,
+    NonNegative,
+    Positive,
+    PositiveCount,
+    Range,
+    Share,
+    check,
+    check_choice,
+    check_fields,
+    check_names,
+    hints_of,
+)
+from synthcity_fairvq.common.notices import listing, notify, suggest
+
+__all__ = [
+    "Count",
+    "NonNegative",
+    "Positive",
+    "PositiveCount",
+    "Range",
+    "Share",
+    "check",
+    "check_choice",
+    "check_fields",
+    "check_names",
+    "hints_of",
+    "listing",
+    "notify",
+    "replacing",
+    "suggest",
+]

@@ -1,0 +1,39 @@
+"""How often each group has the selected outcome in the tables themselves, before any model is trained."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.evaluation.metrics.outcome import Target
+from synthcity_fairvq.evaluation.metrics.ratios import smallest_group
+from synthcity_fairvq.evaluation.metrics.tables import Tables
+from synthcity_fairvq.fairness import Groups
+
+
+def table_rates(
+    tables: Tables, groups: Groups | None, outcome: Target | None, focus: int
+) -> tuple[pd.DataFrame, dict[str, float | None]]:
+    """A row for each group, missing where too few people are in it, and the metrics over all groups."""
+    metrics: dict[str, float | None] = {}
+    rates = pd.DataFrame(index=pd.Index(groups.names if groups else [], name="group"))
+    for side, prefix, rows in (("synthetic", "", tables.synthetic), ("real", "real_", tables.train)):
+        selected = pd.Series(np.nan, index=range(len(rows)))
+        if outcome is not None:
+            targets = outcome.targets(rows)
+            selected = pd.Series(np.where(np.isnan(targets), np.nan, outcome.is_selected(targets, focus)))
+        metrics[f"{prefix}favorable_rate"] = float(selected.mean()) if selected.notna().any() else None
+        metrics[f"{prefix}table_parity_ratio"] = None
+        if groups is None:
+            continue
+        people = tables.safe.people if side == "real" else np.arange(len(rows))
+        by_group = pd.DataFrame({"selected": selected, "person": people}).groupby(groups.of(rows))
+        shown = by_group["person"].nunique() >= tables.safe.min_count
+        known = by_group["selected"].count()
+        found = pd.DataFrame({"rows": by_group.size(), "rate": by_group["selected"].mean()})[shown]
+        found.loc[known < tables.safe.min_count, "rate"] = np.nan
+        rates[[f"{side}_rows", f"{side}_rate"]] = found.reindex(range(len(rates))).to_numpy(dtype=float)
+        compared = found["rate"][known >= smallest_group(len(rows))].dropna()
+        if len(compared) > 1 and compared.max() > 0:
+            metrics[f"{prefix}table_parity_ratio"] = float(compared.min() / compared.max())
+    return rates, metrics

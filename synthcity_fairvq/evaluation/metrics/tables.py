@@ -1,0 +1,130 @@
+"""The training, synthetic and held-out rows in one numeric form, with the holdout checked for overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
+from synthcity_fairvq.fairness import Groups
+from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
+from synthcity_fairvq.table import Column, Indices, Mask, People, Table, TrainingRows, Values, fit_table
+
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Real rows that the generator never saw, and who each belongs to."""
+
+    values: Values
+    people: Indices
+
+
+@dataclass(frozen=True)
+class Tables:
+    """What every metric is computed from.
+
+    Attributes:
+        safe: The training rows without rare and extreme values: the only source of what a report displays.
+        train, synthetic: The rows as they are, except that all rare or unknown labels of a column share one code.
+        holdout: None if there is none or it cannot serve; `no_holdout` then says why.
+    """
+
+    table: Table
+    safe: TrainingRows
+    train: Values
+    synthetic: Values
+    holdout: Holdout | None
+    no_holdout: str
+
+    @classmethod
+    def read(
+        cls,
+        train: pd.DataFrame,
+        synthetic: pd.DataFrame,
+        holdout: pd.DataFrame | None,
+        options: Mapping[str, Any],
+        rng: np.random.Generator,
+    ) -> Tables:
+        """`options` are those of `evaluate`."""
+        named = settle_columns(options, train.columns)
+        entity, of_table = named["entity"], select(TableOptions, options, {"rules": False})
+        table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
+        real, made = table.read(train), read(table, synthetic, "synthetic")
+        if holdout is None:
+            return cls(table, safe, real, made, None, "no holdout was given")
+        held = Holdout(read(table, holdout, "holdout"), _people(holdout, entity))
+        if len(holdout) < FEWEST_ROWS:
+            return cls(table, safe, real, made, None, f"the holdout has fewer than {FEWEST_ROWS} rows")
+        if entity is not None and holdout[entity].dropna().isin(train[entity]).any():
+            return cls(table, safe, real, made, None, "the holdout shares people with the training rows")
+        prints = pd.Series(fingerprints(real), train.index), pd.Series(fingerprints(held.values), holdout.index)
+        if _overlaps(*prints, safe.people):
+            return cls(table, safe, real, made, None, "the holdout overlaps the training rows")
+        return cls(table, safe, real, made, held, "")
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.table.columns
+
+    @property
+    def why_untested(self) -> str:
+        """Why models could not be tested on the holdout, where they could not."""
+        return self.no_holdout or f"fewer than {FEWEST_ROWS} held-out rows have an outcome"
+
+    @cached_property
+    def n_codes(self) -> Indices:
+        """How many codes each category has, the one for rare labels included; 0 for a number."""
+        return np.array([0 if column.labels is None else len(column.labels) + 1 for column in self.columns], dtype=int)
+
+    @property
+    def categorical(self) -> Mask:
+        return self.n_codes > 0
+
+    def groups(self, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Groups:
+        everyone = [self.train, self.synthetic, *([self.holdout.values] if self.holdout else [])]
+        return Groups.named(self.table, self.safe, protected, bins).with_rest(*everyone)
+
+    def without(self, *names: Hashable) -> Mask:
+        return np.array([column.name not in names for column in self.columns], dtype=bool)
+
+
+def read(table: Table, frame: pd.DataFrame, argument: str) -> Values:
+    """`frame` as numbers, with any error naming the `argument` that it came as."""
+    try:
+        values = table.read(frame)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{argument}: {error}") from error
+    if len(values) == 0:
+        raise ValueError(f"{argument} has no rows.")
+    return values
+
+
+def _people(holdout: pd.DataFrame, entity: Hashable | None) -> Indices:
+    if entity is None:
+        return np.arange(len(holdout))
+    if entity not in holdout:
+        raise ValueError(f"holdout lacks the entity column {entity!r}.")
+    return People.named_by(holdout[entity], min_count=1).of_row
+
+
+def _overlaps(train: pd.Series, holdout: pd.Series, people: Indices) -> bool:
+    """Whether the holdout was drawn from the training rows, given their fingerprints under the frames' indexes."""
+    # Different people can have equal rows, as often across the split as within the training rows.
+    if exceeds(holdout.isin(train).mean(), len(holdout), natural_matches(train.to_numpy(), people), len(train)):
+        return True
+    # Where nearly every row has a twin that says nothing, but rows taken from a frame keep their index labels.
+    train, holdout = (prints[~prints.index.duplicated()] for prints in (train, holdout))
+    at = train.index.get_indexer(holdout.index) if train.index.nlevels == holdout.index.nlevels else np.array([-1])
+    shared = at >= 0
+    if shared.sum() < FEWEST_ROWS:
+        return False
+    ours, theirs = train.to_numpy()[at[shared]], holdout.to_numpy()[shared]
+    # Sorted or nearly constant tables agree by position too, so the rows must be varied enough to rule that out.
+    return bool((ours == theirs).all() and (ours[1:] != ours[:-1]).sum() >= FEWEST_ROWS // 2)

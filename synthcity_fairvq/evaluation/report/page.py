@@ -1,0 +1,37 @@
+"""A report as one self-contained HTML page."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from synthcity_fairvq.evaluation.report import plots
+from synthcity_fairvq.evaluation.report.summary import summarise
+
+
+def render(report: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"shown": _shown, "data_uri": plots.data_uri}
+    return environment.get_template("report.html").render(
+        report=report, subject=report.subject, sections=summarise(report.figures), plots=plots, groups=_groups(report)
+    )
+
+
+def _shown(value: float | None, style: str) -> str:
+    return "–" if pd.isna(value) else format(value, style)
+
+
+def _groups(report: Any) -> list[dict]:
+    """Each group's rates in the tables, with its `decisions` keyed by (trained_on, blind)."""
+    groups = [{"name": name, "decisions": {}, **row} for name, row in report.groups.iterrows()]
+    for at, row in enumerate(report.decisions.to_dict("records")):
+        groups[at % len(groups)]["decisions"][row["trained_on"], row["blind"]] = row
+    return groups

@@ -1,0 +1,100 @@
+"""What `evaluate` returns: metrics and tables, printed as text or written as one HTML page."""
+
+from __future__ import annotations
+
+import html
+import os
+import textwrap
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from synthcity_fairvq.common import replacing
+from synthcity_fairvq.evaluation.metrics import NOT_ASSESSED, Marginal, Verdict
+from synthcity_fairvq.evaluation.report.frontier import Frontier
+from synthcity_fairvq.evaluation.report.summary import summarise
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What was evaluated.
+
+    Attributes:
+        rows: The numbers of training, synthetic and usable held-out rows.
+        selected: What a row has when it counts towards a group's rate, in words.
+    """
+
+    rows: tuple[int, int, int]
+    protected: tuple[str, ...]
+    outcome: str | None
+    selected: str
+    altered: bool | None
+    min_count: int
+
+    @property
+    def alteration(self) -> str:
+        """Which column a fairness step changed, as a sentence."""
+        column = "the outcome column" + ("" if self.outcome is None else f" “{self.outcome}”")
+        if self.altered is None:
+            return f"It was not stated whether a fairness step altered {column}."
+        if self.altered:
+            return f"A fairness step altered {column}: its rates by group are not those of the real data."
+        return f"No fairness step altered {column}."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """The evidence about one synthetic table. It holds no real row, rare label or extreme value.
+
+    Attributes:
+        figures: The headline numbers, always under the same names; None where not assessed.
+        columns, pairs: The shape and trend errors, worst first.
+        groups: Each group's rows and outcome rate in the real and the synthetic table.
+        models: The accuracy and the ratios of each downstream model.
+        decisions: Each group's selection and error rates under each model of boosted trees.
+        cutoffs: The parity ratio of those models as they select more people.
+        distances: Percentiles of the distance to the closest training row.
+    """
+
+    figures: dict[str, float | None]
+    verdict: Verdict
+    subject: Subject
+    notes: tuple[str, ...]
+    columns: pd.DataFrame
+    pairs: pd.DataFrame
+    groups: pd.DataFrame
+    models: pd.DataFrame
+    decisions: pd.DataFrame
+    cutoffs: pd.DataFrame
+    distances: pd.DataFrame
+    profiles: tuple[Marginal, ...]
+    frontier: Frontier | None = None
+
+    def with_frontier(self, frontier: Frontier) -> Report:
+        """This report with a section on what each strength buys and costs."""
+        return replace(self, frontier=frontier)
+
+    def to_html(self) -> str:
+        """One page that needs no other file, no script and no network."""
+        from synthcity_fairvq.evaluation.report.page import render  # matplotlib is slow to import
+
+        return render(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page, whole or not at all."""
+        with replacing(path) as scratch:
+            scratch.write_text(self.to_html(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        style = "width:100%;height:80vh;border:0"
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{html.escape(self.to_html())}"></iframe>'
+
+    def __repr__(self) -> str:
+        lines = [f"{'':30}{'Real':>10}{'Synthetic':>14}{'Ideal':>10}"]
+        for title, section in summarise(self.figures).items():
+            lines.append(title if section else f"{title:40}{NOT_ASSESSED:>14}")
+            lines += [f"  {line.label:28}{line.real:>10}{line.synthetic:>14}{line.ideal:>10}" for line in section]
+        remarks = [f"{title}: {found.status}. {found.reason}" for title, found in self.verdict.titled.items()]
+        remarks += [self.subject.alteration] * bool(self.subject.altered) + list(self.notes)
+        return "\n".join([*lines, "", *(textwrap.fill(text, 100, subsequent_indent="  ") for text in remarks)])

@@ -1,0 +1,1 @@
+"""Files: `models` for saved models, and `tables` for CSV and Parquet."""

@@ -1,0 +1,47 @@
+"""From format version 1 to version 2.
+
+A migration knows the stored tree alone, and none of the package's classes, so that it never has to change with them.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from synthcity_fairvq.io.models.tree import Node
+
+_RENAMED_FIELDS = {
+    "DType": {"blank": "missing"},
+    "Field": {"has_gaps": "has_missing", "withheld_labels": "suppressed_labels", "withheld_cells": "suppressed_cells"},
+    "Link": {"lookup": "functional"},
+    "Pipeline": {"roles": "named"},
+}
+# In XGBoost's binary JSON, a key is followed by "SL", the length of its text in eight bytes, and that text.
+_BASE_SCORE = re.compile(rb"base_scoreSL.{8}(\[[-+.,\dEe]+\]|[-+.\dEe]+)", re.DOTALL)
+
+
+def _renamed(mapping: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): value for name, value in mapping.items()}
+
+
+def _intercept(booster: bytes) -> np.ndarray:
+    """Read from the bytes, since XGBoost 2 silently drops the intercept of a booster that XGBoost 3 wrote."""
+    score = np.array(json.loads(_BASE_SCORE.findall(booster)[0]), dtype=float, ndmin=1)
+    return (logit(score) if b"reg:logistic" in booster else score).astype(np.float32)
+
+
+def from_version_1(node: Node) -> Any:
+    fields = _renamed(node.fields, _RENAMED_FIELDS.get(node.tag, {}))
+    match node.tag:
+        case "Settings" | "Sampling" | "Roles":
+            return fields  # options are plain mappings, so that a new one needs no migration
+        case "Scorer":
+            fields["intercepts"] = tuple(_intercept(booster.tobytes()) for booster in fields["boosters"])
+        case "vqdiffusion.Model":
+            fields["weights"] = _renamed(fields["weights"], {"tilt": "logit_bias"})
+    return Node(node.tag, fields)

@@ -1,0 +1,39 @@
+"""What both generators use: the encoding of rows, the training loop, the optimiser and calibration."""
+
+from synthcity_fairvq.neural.calibration import calibrate
+from synthcity_fairvq.neural.encoding import KNOTS, Coder, Encoding, Smooth
+from synthcity_fairvq.neural.engine import Engine, Grouping, Train
+from synthcity_fairvq.neural.optimizer import Soap
+from synthcity_fairvq.neural.segments import LIMIT, Segments
+from synthcity_fairvq.neural.training import (
+    Run,
+    Stage,
+    batches,
+    building,
+    restore,
+    reuse_freed_memory,
+    torch_generator,
+    weights_of,
+)
+
+__all__ = [
+    "KNOTS",
+    "LIMIT",
+    "Coder",
+    "Encoding",
+    "Engine",
+    "Grouping",
+    "Run",
+    "Segments",
+    "Smooth",
+    "Soap",
+    "Stage",
+    "Train",
+    "batches",
+    "building",
+    "calibrate",
+    "restore",
+    "reuse_freed_memory",
+    "torch_generator",
+    "weights_of",
+]

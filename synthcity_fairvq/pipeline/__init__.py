@@ -1,0 +1,22 @@
+"""The path from a real table to synthetic rows, for both generators. `flow` shows it from end to end."""
+
+from synthcity_fairvq.pipeline.conditions import Condition
+from synthcity_fairvq.pipeline.fitted import Pipeline
+from synthcity_fairvq.pipeline.flow import fit_pipeline, try_out
+from synthcity_fairvq.pipeline.request import Given, Where, check_draws, overridden, read_request
+from synthcity_fairvq.pipeline.sample import Batches
+from synthcity_fairvq.pipeline.seeds import Seeds
+
+__all__ = [
+    "Batches",
+    "Condition",
+    "Given",
+    "Pipeline",
+    "Seeds",
+    "Where",
+    "check_draws",
+    "fit_pipeline",
+    "overridden",
+    "read_request",
+    "try_out",
+]

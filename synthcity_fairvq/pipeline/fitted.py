@@ -1,0 +1,55 @@
+"""Everything that a fit learns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from synthcity_fairvq.common import notify
+from synthcity_fairvq.fairness import Groups, OutcomeStep
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.neural import Engine, Stage
+from synthcity_fairvq.options import FitOptions, Sampling, select
+from synthcity_fairvq.table import Table
+
+
+@stored("Pipeline")
+@dataclass(frozen=True)
+class Pipeline:
+    """The fitted parts that `flow` passes rows through.
+
+    Attributes:
+        named: What the fit was told, but for `bins` and `roles`, which `groups` and `table` hold.
+        obstacle: Why fairness cannot be switched on, if it cannot.
+    """
+
+    table: Table
+    named: FitOptions
+    groups: Groups
+    engine: Engine
+    outcome_step: OutcomeStep | None
+    obstacle: str | None
+    stages: list[Stage]
+    n_rows: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "named", select(FitOptions, {**self.named, "bins": None, "roles": None}))
+
+    @property
+    def described(self) -> FitOptions:
+        """The options under which another fit would find the same roles and the same groups."""
+        attributes = zip(self.named["protected"], self.groups.attributes, strict=True)
+        bins = {name: attribute.edges for name, attribute in attributes if attribute.binned}
+        return {**self.named, "bins": bins, "roles": {field.name: field.declaration for field in self.table.fields}}
+
+    def check(self, sampling: Sampling) -> None:
+        """Raise if these options ask for a fairness or for group shares that this table cannot have."""
+        self.groups.shares(sampling["group_shares"])
+        if (fairness := sampling["fairness"] or "none") != "none":
+            if self.obstacle or self.outcome_step is None:
+                raise ValueError(self.obstacle)
+            self.outcome_step.check(fairness)
+
+    def caution(self, sampling: Sampling) -> None:
+        """Say what the fit found that may keep the chosen fairness from holding."""
+        for note in self.outcome_step.notes_for(sampling["fairness"] or "none") if self.outcome_step else ():
+            notify(note)

@@ -1,0 +1,115 @@
+"""The path of a table, written once for both generators.
+
+fit:     read types → protect individuals → find relations → train → learn the fairness step
+sample:  draw → apply fairness → derive and write back
+"""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from synthcity_fairvq.common import notify
+from synthcity_fairvq.fairness import OutcomeStep, allot
+from synthcity_fairvq.neural import Grouping, Run, Train
+from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
+from synthcity_fairvq.pipeline.fitted import Pipeline
+from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
+from synthcity_fairvq.table import TINY_TABLE, Indices, Known, Values, fit_table
+
+# Of max_seconds, what the generator may take with and without an outcome model to follow it.
+SHARE_BEFORE_STEP, SHARE_ALONE = 0.8, 0.97
+
+
+def fit_pipeline(
+    frame: pd.DataFrame, train: Train, named: FitOptions, settings: Settings, sampling: Sampling, device: torch.device
+) -> Pipeline:
+    began, rng, budget = time.monotonic(), np.random.default_rng(settings["random_state"]), settings["max_seconds"]
+
+    # Read types, protect individuals, find relations. Nothing after this sees `frame`.
+    table, rows = fit_table(frame, keep=modelled_columns(named), rng=rng, **select(TableOptions, named, settings))
+    groups, obstacle = find_groups(table, rows, named, sampling)
+    if rows.n_people < TINY_TABLE:
+        notify(f"With fewer than {TINY_TABLE} people, synthetic rows may lie close to real ones. Check with evaluate.")
+
+    # Train.
+    has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
+    run = Run.under(settings, device, rng, budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE))
+    with torch.enable_grad():
+        engine = train(rows, Grouping(groups.of(rows.values), len(groups.names), groups.columns), run)
+    if any(stage.stopped == "time budget" for stage in run.stages):
+        notify(f"max_seconds={budget:g} cut training short: a longer fit gives more faithful rows.")
+    pipeline = Pipeline(table, named, groups, engine, None, obstacle, run.stages, len(frame))
+    if not has_step:
+        return pipeline
+
+    # Learn the fairness step, from the real rows and a trial of generated ones.
+    n_trial = int(np.clip(len(frame), 10_000, 10_000 if budget else 40_000))
+    wanted = allot(groups.shares("real"), n_trial, rng)
+    step = OutcomeStep.fit(
+        rows,
+        groups,
+        table.index(named["outcome"]),
+        favorable=favorable_cell(table, named),
+        after=[table.index(name) for name in named["after_outcome"]],
+        generated=generate(pipeline, Known.nothing(n_trial, len(table.columns)), wanted, 1.0, rng, device),
+        rng=rng,
+        deadline=budget and began + budget,
+    )
+    pipeline = replace(pipeline, outcome_step=step)
+    pipeline.check(sampling)
+    pipeline.caution(sampling)
+    return pipeline
+
+
+def generate(
+    pipeline: Pipeline,
+    known: Known,
+    groups: Indices | None,
+    guidance: float,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> Values:
+    """The generator's own rows, made to keep the table's rules."""
+    values = pipeline.engine.sample(known, rng, device, groups=groups, guidance=guidance)
+    return pipeline.table.enforce(values, known.fixed, rng)
+
+
+def draw(
+    pipeline: Pipeline,
+    known: Known,
+    groups: Indices | None,
+    sampling: Sampling,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> tuple[Values, int]:
+    """Rows for `Table.decode` to derive from and write back, and in how many a given cell or rule undid fairness."""
+    # A stream each, so that for one seed the fairness options change nothing but the outcome.
+    for_rows, for_outcome, for_repair = rng.spawn(3)
+    table, step = pipeline.table, pipeline.outcome_step
+    values = generate(pipeline, known, groups, sampling["guidance"], for_rows, device)
+    if step is None:
+        return values, 0
+
+    # Apply fairness, and bring the rest of each changed row into line.
+    wished = step.apply(values, sampling["fairness"] or "none", sampling["strength"], for_outcome)
+    changed = ~known.fixed[:, step.column] & (wished != values[:, step.column]) & ~np.isnan(wished)
+    if changed.any():
+        rows, fixed = values[changed], known.fixed[changed]
+        rows[:, step.column] = wished[changed]
+        if after := [table.index(name) for name in pipeline.named["after_outcome"]]:
+            stays = np.ones_like(fixed)
+            stays[:, after] = fixed[:, after]
+            rows = pipeline.engine.sample(Known(rows, stays), for_repair, device, groups=None, guidance=1.0)
+        values[changed] = table.enforce(rows, fixed, for_repair)
+    return values, int((values[changed, step.column] != wished[changed]).sum())
+
+
+def try_out(pipeline: Pipeline) -> None:
+    """Pass one row through every part, on which those of a damaged file fail."""
+    rng, known = np.random.default_rng(0), Known.nothing(1, len(pipeline.table.columns))
+    pipeline.table.decode(draw(pipeline, known, None, select(Sampling), rng, torch.device("cpu"))[0], rng)

@@ -1,0 +1,62 @@
+"""What a fit settles about fairness before training, so that a mistake does not wait for the end of it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from synthcity_fairvq.common import notify
+from synthcity_fairvq.fairness import Groups, read_outcome
+from synthcity_fairvq.options import FitOptions, Sampling, is_fair
+from synthcity_fairvq.table import Table, TrainingRows
+
+
+def find_groups(table: Table, rows: TrainingRows, named: FitOptions, sampling: Sampling) -> tuple[Groups, str | None]:
+    """The protected groups, and the reason why no fairness step can be applied to them, if there is one."""
+    obstacle, wanted = _obstacle(table, named, rows.min_count), sampling["fairness"] != "none"
+    if obstacle and wanted:
+        raise ValueError(obstacle)
+    groups = Groups.named(table, rows, named["protected"], named["bins"] or {})
+    if len(groups.names) < 2 and wanted:
+        raise ValueError(f"Fairness compares groups, but all rows fall into one: {groups.names[0]}.")
+    groups.shares(sampling["group_shares"])
+    if named["favorable"] is not None:
+        read_outcome(rows, table.index(named["outcome"]), favorable_cell(table, named))
+    for note in (_fairness_line(named, groups, sampling), *groups.notes):
+        notify(note)
+    return groups, obstacle
+
+
+def favorable_cell(table: Table, named: FitOptions) -> Any:
+    return None if named["favorable"] is None else table.field(named["outcome"]).as_modelled(named["favorable"])
+
+
+def _obstacle(table: Table, named: FitOptions, min_count: int) -> str | None:
+    protected, outcome = named["protected"], named["outcome"]
+    if not protected:
+        return "Fairness needs groups: name the protected column with protected=."
+    if outcome is None:
+        return "Fairness changes an outcome: name it with outcome=, or pass fairness='none'."
+    if outcome in protected:
+        return f"{outcome!r} is both protected and the outcome, so it cannot be made fair."
+    for name in (outcome, *protected):
+        if count := table.suppressed_labels(name):
+            return (
+                f"{count} label(s) of {name!r} are held by fewer than {min_count} people and would vanish, so "
+                "fairness cannot cover them. Merge them into larger ones, drop their rows, or lower min_count."
+            )
+    if causes := [name for name in table.determinants(outcome) if name not in named["after_outcome"]]:
+        return (
+            f"{outcome!r} is determined exactly by {', '.join(map(repr, causes))}, so it cannot be changed "
+            "for fairness. If those columns follow from the outcome, name them in after_outcome; else drop them."
+        )
+    return None
+
+
+def _fairness_line(named: FitOptions, groups: Groups, sampling: Sampling) -> str:
+    if not is_fair(sampling):
+        return "Fairness is off: outcomes will follow the real table."
+    shown = ", ".join(groups.names[:6]) + (f" and {len(groups.names) - 6} more" if len(groups.names) > 6 else "")
+    return (
+        f"Fairness is on ({sampling['fairness']}, strength {sampling['strength']:g}) for the groups of "
+        f"{' and '.join(map(repr, named['protected']))} ({shown}): it will change the column {named['outcome']!r}."
+    )

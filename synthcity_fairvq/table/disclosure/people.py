@@ -1,0 +1,73 @@
+"""Who is behind each row: thresholds and holdouts count people."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.table.rows import Indices, Mask
+
+ENOUGH_HELD_OUT = 150
+MOST_HELD_OUT = 4_000
+TINY_TABLE = 400
+"""With fewer people than this, a holdout is too small to show whether a model has memorised them."""
+
+
+def head_counts(codes: Indices, people: Indices, size: int = 0) -> Indices:
+    """How many different people hold each code, for at least `size` codes. The rows may be any part of a table."""
+    span = int(people.max(initial=0)) + 1
+    return np.bincount(pd.unique(codes.astype(np.int64) * span + people) // span, minlength=size)
+
+
+@dataclass(frozen=True)
+class People:
+    """Each row's person, numbered from 0, and the fewest people who must hold a value for it to be shown."""
+
+    of_row: Indices
+    min_count: int = 1
+
+    @classmethod
+    def named_by(cls, ids: pd.Series, min_count: int) -> People:
+        """A row without an ID is a person by itself."""
+        codes = pd.factorize(ids)[0]
+        return cls(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes), min_count)
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.of_row.max()) + 1
+
+    def holding(self, codes: Indices, size: int = 0) -> Indices:
+        """How many people hold each code. Rows with a negative code are left out."""
+        held = codes >= 0
+        if self.count == len(codes):
+            return np.bincount(codes[held], minlength=size)
+        return head_counts(codes[held], self.of_row[held], size)
+
+    def share(self, codes: Indices, size: int = 0) -> Mask:
+        """Which codes enough people hold for them to be shown."""
+        return self.holding(codes, size) >= self.min_count
+
+    def shuffled(self, rng: np.random.Generator, first: Mask | None = None) -> Indices:
+        """The place of each row's person in a random queue, which those with a `first` row lead.
+
+        Every holdout and fold is cut from this, so that nobody is on two sides of one.
+        """
+        person = np.unique(self.of_row, return_inverse=True)[1]
+        queue = rng.permutation(person.max() + 1)
+        if first is not None:
+            queue = queue[np.argsort(np.bincount(person, first)[queue] == 0, kind="stable")]
+        return np.argsort(queue)[person]
+
+    def folds(self, n_folds: int, rng: np.random.Generator, first: Mask | None = None) -> Indices:
+        """Each row's fold. Those with a `first` row fill the folds from the lowest up."""
+        place = self.shuffled(rng, first)
+        return place * n_folds // (place.max() + 1)
+
+    def hold_out(self, rng: np.random.Generator) -> Mask:
+        """The rows by which training is judged."""
+        # A tenth, or up to a fifth of a small table, whose holdout would otherwise be too few to judge by.
+        place, wanted = self.shuffled(rng), max(self.count // 10, min(self.count // 5, ENOUGH_HELD_OUT))
+        return place < max(1, min(wanted, (np.bincount(place).cumsum() <= MOST_HELD_OUT).sum()))

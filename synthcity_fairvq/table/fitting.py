@@ -1,0 +1,84 @@
+"""From a user's DataFrame to a `Table`, and the rows that may be trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from typing_extensions import Unpack
+
+from synthcity_fairvq.common import check_names, suggest
+from synthcity_fairvq.options import ROLES, TableOptions, resolve
+from synthcity_fairvq.table.checks import check_frame, check_people, check_size
+from synthcity_fairvq.table.disclosure import People, fit_column
+from synthcity_fairvq.table.relations import Rules, find_rules
+from synthcity_fairvq.table.rows import TrainingRows
+from synthcity_fairvq.table.summary import announce
+from synthcity_fairvq.table.table import Table
+from synthcity_fairvq.table.types import SURROGATE_ROLES, Profile, split_role
+
+
+def fit_table(
+    frame: pd.DataFrame,
+    *,
+    rng: np.random.Generator,
+    keep: Sequence[Hashable] = (),
+    quiet: bool = False,
+    **options: Unpack[TableOptions],
+) -> tuple[Table, TrainingRows]:
+    """Read each column's type, protect individuals, and find the relations between columns.
+
+    Args:
+        keep: Columns that are always modelled. To repair a rule, the first is the last to be changed.
+        quiet: Whether to leave out the notices.
+    """
+    check_frame(frame)
+    check_size(frame)
+    options, names = resolve(TableOptions, options), frame.columns.tolist()
+    entity, min_count = options["entity"], options["min_count"]
+    declared = _declared_roles(names, options["roles"], entity, keep)
+    people = People(np.arange(len(frame)), min_count)
+    if entity is not None:
+        people = People.named_by(frame.iloc[:, names.index(entity)], min_count)
+    check_people(people.count, min_count, entity)
+
+    fitted, repeating = [], []
+    for name, (_, series) in zip(names, frame.items(), strict=True):
+        profile = Profile.of(name, series, people.share)
+        fitted.append(fit_column(series, profile, people, declared.get(name), rng, keep=name in keep))
+        if profile.may_name_people(fitted[-1].field.role):
+            repeating.append(name)
+    fields = tuple(column.field for column in fitted)
+    kept = tuple(dict.fromkeys(names.index(name) for name in keep))
+    cells = np.array([column.cells for column in fitted]).T
+    relations = find_rules(fitted, cells, kept, people, rng) if options["rules"] else Rules()
+    relations.fit_in(cells, ~np.array([column.suppressed for column in fitted]).T, fields, rng)
+
+    modelled = [j for j, f in enumerate(fields) if j not in relations.parents and (not f.surrogate or f.has_missing)]
+    table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names))
+    values = cells[:, list(table.modelled)]
+    if not quiet:
+        announce(fields, relations, min_count, repeating if entity is None else [])
+    return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), min_count)
+
+
+def _declared_roles(
+    names: Sequence[Hashable], roles: Mapping[Hashable, str] | None, entity: Hashable | None, keep: Sequence[Hashable]
+) -> dict[Hashable, str]:
+    declared = dict(roles or {})
+    check_names(declared, names, "roles")
+    check_names(keep, names)
+    for name, role in declared.items():
+        if split_role(role)[0] not in ROLES:
+            raise ValueError(f"{role!r}, given for column {name!r}, is not a role. {suggest(role, ROLES)}")
+    if entity is not None:
+        check_names([entity], names, "entity")
+        if declared.setdefault(entity, "identifier") not in SURROGATE_ROLES:
+            raise ValueError(f"Column {entity!r} is the entity, so its role must be 'identifier' or 'text'.")
+    for name in keep:
+        if declared.get(name) in SURROGATE_ROLES:
+            raise ValueError(
+                f"Column {name!r} cannot both get surrogates and be a protected, outcome or after_outcome column."
+            )
+    return declared

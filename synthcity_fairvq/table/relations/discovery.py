@@ -1,0 +1,85 @@
+"""Find a table's rules, and decide which columns can be left out of the model and derived from another."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from synthcity_fairvq.table.disclosure import FittedColumn, People
+from synthcity_fairvq.table.relations.clusters import gather
+from synthcity_fairvq.table.relations.dependencies import (
+    find_dependencies,
+    find_structural_missingness,
+    make_dependency,
+)
+from synthcity_fairvq.table.relations.links import Link
+from synthcity_fairvq.table.relations.orders import find_orders
+from synthcity_fairvq.table.relations.rules import Rules
+from synthcity_fairvq.table.relations.source import Source
+from synthcity_fairvq.table.relations.sums import find_sums
+
+
+def find_rules(
+    fitted: Sequence[FittedColumn], cells: np.ndarray, keep: tuple[int, ...], people: People, rng: np.random.Generator
+) -> Rules:
+    """The rules of the source, whose `cells` are given with rare and extreme values suppressed."""
+    source = Source.of(fitted, people, rng)
+    pairs = find_dependencies(source)
+    # A relation between columns that one column decides needs no rule of its own.
+    families: dict[int, set[int]] = defaultdict(set)
+    for parent, child in pairs:
+        families[parent] |= {parent, child}
+
+    def is_news(columns: tuple[int, ...]) -> bool:
+        return not any(family.issuperset(columns) for family in families.values())
+
+    sums = tuple(rule for rule in find_sums(source) if is_news(rule.columns))
+    orders = tuple(rule for rule in find_orders(source) if is_news(rule.columns))
+    pinned = {*keep, *(j for rule in sums for j in rule.columns), *(j for rule in orders for j in rule.columns)}
+    derived, dependencies = _arrange(source, pairs, pinned, keep)
+    modelled = [j for j in source.varying if j not in derived]
+    links = (
+        *dependencies,
+        *find_structural_missingness(source, modelled, [link.columns for link in dependencies], rng),
+    )
+
+    determinants = {}
+    for j in keep:
+        terms = {term for rule in sums if j in rule.columns for term in rule.columns}
+        determinants[j] = tuple(sorted({parent for parent, child in pairs if child == j} | (terms - {j})))
+    return Rules(tuple(derived.values()), gather(links, cells), sums, orders, keep, determinants)
+
+
+def _arrange(
+    source: Source, pairs: set[tuple[int, int]], pinned: set[int], keep: tuple[int, ...]
+) -> tuple[dict[int, Link], list[Link]]:
+    """The functional dependencies that derive a column, by that column, and those that tie two modelled ones."""
+
+    def rank(j: int) -> tuple[int, ...]:
+        field = source.columns[j].field
+        return -int(source.states[j].max()), j not in pinned, field.surrogate is not None, field.scale is not None, j
+
+    ranks = {j: rank(j) for j in source.varying}
+    parents_of = defaultdict(list)
+    for parent, child in sorted(pairs):
+        if ranks[parent] < ranks[child]:
+            parents_of[child].append(parent)
+    derived: dict[int, Link] = {}
+    dependencies: list[Link] = []
+    for child in sorted(parents_of, key=ranks.__getitem__):
+        parents = [parent for parent in parents_of[child] if parent not in derived]
+        tied = {link.leader.column for link in dependencies if link.follower.column in parents}
+        found = [make_dependency(source, parent, child, keep=child in keep) for parent in parents if parent not in tied]
+        links = [link for link in found if link and not _only_flags_missing(source, link)]
+        if len(links) == len(found) == 1 and child not in pinned:
+            derived[child] = links[0]
+        else:
+            dependencies += links
+    return derived, dependencies
+
+
+def _only_flags_missing(source: Source, link: Link) -> bool:
+    """Whether the follower just flags a number's missing values. That is structural missingness, and is modelled."""
+    return source.columns[link.leader.column].field.scale is not None and len(set(link.leader.groups[:-1])) == 1

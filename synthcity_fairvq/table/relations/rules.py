@@ -1,0 +1,137 @@
+"""The exact relations between a table's columns, and how generated rows are made to keep them.
+
+Rules number columns by their place in the source, and work on arrays that have a column for each.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.relations.clusters import Cluster
+from synthcity_fairvq.table.relations.links import Link
+from synthcity_fairvq.table.relations.orders import Order, repair_orders
+from synthcity_fairvq.table.relations.sums import Sum
+from synthcity_fairvq.table.rows import Known, Mask
+from synthcity_fairvq.table.types import Field
+
+Rule: TypeAlias = Link | Sum | Order
+
+MOST_ROUNDS = 40
+
+
+def _broken(rules: Sequence[Rule], cells: np.ndarray) -> Mask:
+    broken = np.zeros(len(cells), dtype=bool)
+    for rule in rules:
+        broken |= rule.broken(cells)
+    return broken
+
+
+def _contradicts(rule: Rule, known: Known) -> Mask:
+    return known.fixed[:, list(rule.columns)].all(1) & rule.broken(known.values)
+
+
+@stored("Rules")
+@dataclass(frozen=True)
+class Rules:
+    """A table's rules.
+
+    Attributes:
+        derived: Functional dependencies whose follower is left out of the model and computed last.
+        clusters, sums, orders: Rules among modelled columns.
+        keep: Columns to change only if nothing else will do, the first last of all.
+        determinants: For each of `keep`, the columns that decide its value.
+    """
+
+    derived: tuple[Link, ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+    sums: tuple[Sum, ...] = ()
+    orders: tuple[Order, ...] = ()
+    keep: tuple[int, ...] = ()
+    determinants: dict[int, tuple[int, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def enforced(self) -> tuple[Rule, ...]:
+        return (*(link for cluster in self.clusters for link in cluster.links), *self.sums, *self.orders)
+
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        """Each derived column's parent."""
+        return {link.follower.column: link.leader.column for link in self.derived}
+
+    def sentences(self, fields: Sequence[Field]) -> tuple[str, ...]:
+        return tuple(rule.sentence(fields) for rule in (*self.derived, *self.enforced))
+
+    def derive(self, cells: np.ndarray) -> None:
+        for link in self.derived:
+            link.derive(cells)
+
+    def fit_in(self, cells: np.ndarray, real: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
+        """Make the cells that stand in for suppressed ones suit their rows, changing `real` ones only if need be."""
+        self.fix_parents(Known(cells, real.copy()), rng)
+        for fixed in (real, np.zeros_like(real)):
+            self.enforce(cells, fixed, fields, rng)
+
+    def fix_parents(self, known: Known, rng: np.random.Generator) -> list[tuple[Rule, int]]:
+        """Fix the parent of each fixed derived cell. Returns the rules that fixed cells break, with their rows."""
+        rules = (*self.derived, *self.enforced)
+        for parent in dict.fromkeys(self.parents.values()):
+            links = [link for link in self.derived if link.leader.column == parent]
+            rows = np.flatnonzero(
+                known.fixed[:, [link.follower.column for link in links]].any(1) & ~known.fixed[:, parent]
+            )
+            # Draw from one child at a time, until the parent suits all that is fixed or the draws stop helping.
+            turn = fruitless = 0
+            while len(rows) and fruitless < MOST_ROUNDS + len(links):
+                link, part = links[turn % len(links)], known[rows]
+                wanted = link.follower.of(part.values)
+                drawn = part.fixed[:, link.follower.column] & link.leader.has(wanted)
+                part.values[drawn, parent], part.fixed[drawn, parent] = link.leader.draw(wanted[drawn], rng), True
+                known.values[rows, parent], known.fixed[rows, parent] = part.values[:, parent], part.fixed[:, parent]
+                done = drawn & ~np.any([_contradicts(rule, part) for rule in rules if parent in rule.columns], axis=0)
+                rows, turn, fruitless = rows[~done], turn + 1, 0 if done.any() else fruitless + 1
+        return [(rule, count) for rule in rules if (count := int(_contradicts(rule, known).sum()))]
+
+    def enforce(self, cells: np.ndarray, fixed: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
+        """Repair `cells` in place. A rule stays broken only where `fixed` cells leave no way to keep it."""
+        keep = [j for j in self.keep if any(j in rule.columns for rule in self.enforced)]
+        rows = np.flatnonzero(_broken(self.enforced, cells))
+        for n_kept in range(len(keep), -1, -1):
+            idle = 0
+            for turn in range(MOST_ROUNDS):
+                if not len(rows) or idle == 2:
+                    break
+                part, locked = np.asfortranarray(cells[rows]), fixed[rows]
+                locked[:, keep[:n_kept]] = True
+                self._repair(part, locked, fields, rng, orders_first=turn % 2 == 1)
+                idle = idle + 1 if np.array_equal(part, cells[rows], equal_nan=True) else 0
+                cells[rows] = part
+                rows = rows[_broken(self.enforced, part)]
+
+    def _repair(
+        self, cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator, *, orders_first: bool
+    ) -> None:
+        """One round. Rules that share a column take turns to win, or they could undo each other for ever."""
+        if orders_first:
+            before = cells.copy()
+            repair_orders(self.orders, cells, locked, fields, rng)
+            locked |= (cells != before) & ~np.isnan(before)
+        for cluster in self.clusters:
+            cluster.repair(cells, locked, rng)
+        for rule in self.sums:
+            rule.repair(cells, locked, fields)
+        if not orders_first:
+            locked[:, self._tied] = True
+            repair_orders(self.orders, cells, locked, fields, rng)
+
+    @cached_property
+    def _tied(self) -> list[int]:
+        """The columns whose values, and not just their missing values, a link or a sum depends on."""
+        sides = (side for cluster in self.clusters for side in cluster.sides)
+        linked = [side.column for side in sides if len(set(side.groups[:-1])) > 1]
+        return linked + [j for rule in self.sums for j in rule.columns]

@@ -1,0 +1,51 @@
+"""The source's cells, as the searches for rules read them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.table.disclosure import FittedColumn, People
+from synthcity_fairvq.table.rows import Indices
+
+FEWEST_PEOPLE = 50
+SAMPLE_ROWS = 4_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """Candidates are screened on the rows of `sample`, in which most fail at once, and then checked on all rows."""
+
+    columns: Sequence[FittedColumn]
+    people: People
+    sample: Indices
+
+    @classmethod
+    def of(cls, columns: Sequence[FittedColumn], people: People, rng: np.random.Generator) -> Source:
+        return cls(columns, people, rng.permutation(len(people.of_row))[:SAMPLE_ROWS])
+
+    @cached_property
+    def varying(self) -> list[int]:
+        """The columns that can take part in a rule."""
+        if self.people.count < FEWEST_PEOPLE:
+            return []
+        fields = (each.field for each in self.columns)
+        return [j for j, f in enumerate(fields) if f.low < f.high or (f.low == f.high and f.has_missing)]
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        return [j for j in self.varying if (f := self.columns[j].field).scale is not None and f.low < f.high]
+
+    @cached_property
+    def states(self) -> dict[int, Indices]:
+        """Each cell's rank among its column's distinct values, with the missing value last."""
+        filled = {j: np.nan_to_num(self.columns[j].raw, nan=np.inf) for j in self.varying}
+        return {j: pd.factorize(cells, sort=True)[0] for j, cells in filled.items()}
+
+    def sampled(self, columns: Sequence[int]) -> np.ndarray:
+        """(sample rows, columns)."""
+        return np.column_stack([self.columns[j].raw[self.sample] for j in columns])

@@ -1,0 +1,29 @@
+"""What a column is, and how its cells are read and written back."""
+
+from synthcity_fairvq.table.types.dates import DAY, DateText
+from synthcity_fairvq.table.types.dtypes import DType, is_blank
+from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate
+from synthcity_fairvq.table.types.numbers import NumberText, number_pattern, plain_number
+from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, Profile, find_scale, infer_role, split_role
+from synthcity_fairvq.table.types.scales import Scale, check_finite
+
+__all__ = [
+    "DAY",
+    "FILLED",
+    "SURROGATE_ROLES",
+    "DType",
+    "DateText",
+    "Domain",
+    "Field",
+    "NumberText",
+    "Profile",
+    "Scale",
+    "Surrogate",
+    "check_finite",
+    "find_scale",
+    "infer_role",
+    "is_blank",
+    "number_pattern",
+    "plain_number",
+    "split_role",
+]
