@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_people, check_size
-from synthcity_fairvq.table.disclosure import People, fit_column
+from synthcity_fairvq.table.disclosure import People, fit_column, may_name_people
 from synthcity_fairvq.table.relations import Rules, find_rules
 from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
@@ -47,7 +47,7 @@ def fit_table(
     for name, (_, series) in zip(names, frame.items(), strict=True):
         profile = Profile.of(name, series, people.share)
         fitted.append(fit_column(series, profile, people, declared.get(name), rng, keep=name in keep))
-        if profile.may_name_people(fitted[-1].field.role):
+        if may_name_people(profile, fitted[-1].field.role):
             repeating.append(name)
     fields = tuple(column.field for column in fitted)
     kept = tuple(dict.fromkeys(names.index(name) for name in keep))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.options import Role
+from synthcity_fairvq.table.disclosure.identifiers import is_named_as_code, is_named_as_id, surrogate_role
 from synthcity_fairvq.table.disclosure.people import People
 from synthcity_fairvq.table.disclosure.suppression import redraw, top_code
 from synthcity_fairvq.table.disclosure.surrogates import fit_surrogate
@@ -57,11 +58,11 @@ def fit_column(
     scale = None if is_labelled else find_scale(profile, role, layout)
     if scale is not None:
         check_finite(profile.name, profile.on(scale))
-    chosen = role or infer_role(profile, scale, modelled=keep)
+    chosen = role or (None if keep else surrogate_role(profile, scale)) or infer_role(profile, scale)[0]
     if chosen in SURROGATE_ROLES:
-        unique = role is not None or (profile.distinct_share > 0.95 and not profile.is_named_as_code)
+        unique = role is not None or (profile.distinct_share > 0.95 and not is_named_as_code(profile))
         surrogate = fit_surrogate(
-            profile, people, rng, is_text=chosen == "text", unique=unique or profile.is_named_as_id
+            profile, people, rng, is_text=chosen == "text", unique=unique or is_named_as_id(profile)
         )
         missing = is_blank(profile.values)
         cells, dtype = (

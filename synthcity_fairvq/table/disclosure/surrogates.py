@@ -10,6 +10,7 @@ import numpy as np
 
 from synthcity_fairvq.common import Range, check_fields
 from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.disclosure.identifiers import holds_emails, holds_names
 from synthcity_fairvq.table.disclosure.keys import Pattern, Serials
 from synthcity_fairvq.table.disclosure.people import People
 from synthcity_fairvq.table.types import Profile, Surrogate, is_blank
@@ -51,9 +52,9 @@ class Wording:
         parts = [rng.choice(choices.split(), WORDS) for choices in _SYLLABLES]
         words = " ".join(word for word in dict.fromkeys(map("".join, zip(*parts, strict=True))) if word not in taken)
         length = int(np.median([len(text.split()) for text in texts[:1000]] or [1]).clip(1, MOST_WORDS_IN_TEXT))
-        if profile.holds_emails:
+        if holds_emails(profile):
             style = "email"
-        elif not profile.holds_names:
+        elif not holds_names(profile):
             style = "text"
         else:
             style = "word" if length == 1 else "surname first" if profile.share_matching(".+, .+") > 0.5 else "name"
@@ -93,7 +94,7 @@ def fit_surrogate(
             f"Column {profile.name!r} is of type {values.dtype}, which has no surrogates. "
             "Convert it to text, give it another role, or drop it."
         )
-    if profile.holds_emails or (is_text and profile.kind != "bytes"):
+    if holds_emails(profile) or (is_text and profile.kind != "bytes"):
         return Wording.fit(profile, rng)
     if (
         profile.kind == "string"

@@ -4,12 +4,21 @@ from synthcity_fairvq.table.types.dates import DAY, DateText
 from synthcity_fairvq.table.types.dtypes import DType, is_blank
 from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate
 from synthcity_fairvq.table.types.numbers import NumberText, number_pattern, plain_number
-from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, Profile, find_scale, infer_role, split_role
+from synthcity_fairvq.table.types.profile import Profile
+from synthcity_fairvq.table.types.roles import (
+    MOST_STRAY_TEXT,
+    SURROGATE_ROLES,
+    find_scale,
+    infer_role,
+    split_role,
+    whole_numbers,
+)
 from synthcity_fairvq.table.types.scales import Scale, check_finite
 
 __all__ = [
     "DAY",
     "FILLED",
+    "MOST_STRAY_TEXT",
     "SURROGATE_ROLES",
     "DType",
     "DateText",
@@ -26,4 +35,5 @@ __all__ = [
     "number_pattern",
     "plain_number",
     "split_role",
+    "whole_numbers",
 ]

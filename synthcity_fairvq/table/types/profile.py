@@ -1,0 +1,87 @@
+"""A source column, as its distinct values."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.table.rows import Indices, Mask
+from synthcity_fairvq.table.types.dtypes import distinct_values, is_blank
+from synthcity_fairvq.table.types.scales import Scale
+
+_CELL_TYPES = (
+    *(str, bytes, int, float, Decimal, UUID, tuple, np.integer, np.floating, np.bool_),
+    *(dt.date, dt.time, dt.timedelta, pd.Period, pd.Interval),
+)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A source column, as its distinct `values` and each row's place among them (-1 for a missing value)."""
+
+    name: Hashable
+    codes: Indices
+    values: pd.Series
+    common: Mask
+
+    @classmethod
+    def of(cls, name: Hashable, series: pd.Series, is_common: Callable[[Indices, int], Mask]) -> Profile:
+        """`is_common` says which of that many codes enough people hold."""
+        remedy = "Convert it to text or numbers, or drop it."
+        try:
+            codes, values = distinct_values(series)
+        except (TypeError, NotImplementedError) as error:
+            raise TypeError(f"Column {name!r} holds lists, dictionaries or other containers. {remedy}") from error
+        for kind in set(map(type, values if values.dtype == object else values.iloc[:1])):
+            if not issubclass(kind, _CELL_TYPES):
+                raise TypeError(f"Column {name!r} holds values of the unsupported type {kind.__name__}. {remedy}")
+        return cls(name, codes, values, is_common(codes, len(values)))
+
+    @cached_property
+    def kind(self) -> str:
+        return pd.api.types.infer_dtype(self.values)
+
+    @cached_property
+    def rows(self) -> Indices:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values))
+
+    @cached_property
+    def words(self) -> str:
+        """The name in lower-case words: "customer id" for customerID."""
+        return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(self.name))).lower()
+
+    @property
+    def is_mostly_rare(self) -> bool:
+        return 2 * self.rows[self.common].sum() < self.rows.sum()
+
+    @property
+    def distinct_share(self) -> float:
+        return len(self.values) / max(1, self.rows.sum())
+
+    @cached_property
+    def _parsed(self) -> dict[Scale, np.ndarray]:
+        return {}
+
+    def on(self, scale: Scale) -> np.ndarray:
+        """The distinct values as numbers."""
+        if scale not in self._parsed:
+            self._parsed[scale] = scale.parse(self.values)
+        return self._parsed[scale]
+
+    def share_matching(self, pattern: re.Pattern[str] | str) -> float:
+        some = self.values.iloc[:: len(self.values) // 200 + 1]
+        return sum(bool(re.fullmatch(pattern, str(value))) for value in some) / max(1, len(some))
+
+    def missing_tokens(self, unread: Mask) -> Mask:
+        """Of the values that are no numbers, those that mean "missing", as " " or "n/a" does. The rest are errors."""
+        words = unread & self.common
+        words[unread] |= is_blank(self.values[unread])
+        return words
