@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.common import check_choice
@@ -52,20 +53,27 @@ class Condition:
         return self.operator == "==" or (self.operator not in _COMPARISONS and all(map(pd.isna, self.listed)))
 
     def holds(self, rows: pd.DataFrame, table: Table) -> Mask:
-        cells, values = rows[self.column], self.listed or [self.value]
-        if table.is_quantity(self.column):  # compared by size, even where it is written as text
-            cells = pd.Series(table.quantities(self.column, cells))
-            values = list(table.quantities(self.column, pd.Series(values)))
+        cells = rows[self.column]
         if self.operator not in _COMPARISONS:
-            among = cells.isin(values[: len(self.listed)]) | (cells.isna() & any(map(pd.isna, self.listed)))
-            return among.to_numpy(dtype=bool) == (self.operator in ("==", "in"))
+            found, listed = (_keys(table.cells(self.column, each)) for each in (cells, pd.Series(self.listed)))
+            return found.isin(listed) == (self.operator in ("==", "in"))
+        if table.is_quantity(self.column):  # compared by size, even where it is written as text
+            gaps = table.quantities(self.column, cells) - table.quantities(self.column, pd.Series([self.value]))
+            deciding = gaps[np.arange(len(gaps)), (gaps != 0).argmax(1)]
+            return _COMPARISONS[self.operator](deciding, 0)
         if cells.dtype == "category" and not (cells.cat.ordered and self.value in cells.cat.categories):
             cells = cells.astype(object)
         try:
-            met = _COMPARISONS[self.operator](cells.dropna(), values[0])
-        except TypeError as error:
-            raise ValueError(f"The condition {self} cannot be applied to a column of type {cells.dtype}.") from error
+            met = _COMPARISONS[self.operator](cells.dropna(), self.value)
+        except TypeError:
+            raise ValueError(f"The condition {self} cannot be applied to a column of type {cells.dtype}.") from None
         return met.reindex(cells.index, fill_value=False).to_numpy(dtype=bool)
+
+
+def _keys(cells: np.ndarray) -> pd.Index:
+    """An entry for each row of `cells`, in which missing values are equal."""
+    filled = np.nan_to_num(cells, nan=np.inf)
+    return pd.Index(filled[:, 0]) if cells.shape[1] == 1 else pd.Index(map(tuple, filled), tupleize_cols=False)
 
 
 def read_conditions(where: Iterable[tuple[Hashable, str, Any]]) -> list[Condition]:

@@ -39,7 +39,7 @@ class Pipeline:
         """The options under which another fit would find the same roles and the same groups."""
         attributes = zip(self.named["protected"], self.groups.attributes, strict=True)
         bins = {name: attribute.edges for name, attribute in attributes if attribute.binned}
-        return {**self.named, "bins": bins, "roles": {field.name: field.declaration for field in self.table.fields}}
+        return {**self.named, "bins": bins, "roles": self.table.declarations}
 
     def check(self, sampling: Sampling) -> None:
         """Raise if these options ask for a fairness or for group shares that this table cannot have."""

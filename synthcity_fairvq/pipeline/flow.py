@@ -55,7 +55,7 @@ def fit_pipeline(
         groups,
         table.index(named["outcome"]),
         favorable=favorable_cell(table, named),
-        after=[table.index(name) for name in named["after_outcome"]],
+        after=table.indices(named["after_outcome"]),
         generated=generate(pipeline, Known.nothing(n_trial, len(table.columns)), wanted, 1.0, rng, device),
         rng=rng,
         deadline=budget and began + budget,
@@ -101,7 +101,7 @@ def draw(
     if changed.any():
         rows, fixed = values[changed], known.fixed[changed]
         rows[:, step.column] = wished[changed]
-        if after := [table.index(name) for name in pipeline.named["after_outcome"]]:
+        if after := table.indices(pipeline.named["after_outcome"]):
             stays = np.ones_like(fixed)
             stays[:, after] = fixed[:, after]
             rows = pipeline.engine.sample(Known(rows, stays), for_repair, device, groups=None, guidance=1.0)

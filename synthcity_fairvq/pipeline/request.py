@@ -59,12 +59,23 @@ def overridden(pipeline: Pipeline, sampling: Sampling, asked_of: set[Hashable]) 
 
 
 def _check_condition(table: Table, condition: Condition) -> None:
-    """Fail at once on an unknown column or label, which drawing rows would only show as an impossible rule."""
+    """Fail at once on an unknown column, label or number, which would rule out every row, or silently none."""
     check_names([condition.column], table.names, "where")
     if table.field(condition.column).surrogate and not condition.suits_surrogates:
         raise ValueError(
             f"The condition {condition} cannot be met: {condition.column!r} gets fresh surrogates, of which only "
             "the missing values are modelled. Set its cells with given=, or change its role with roles= at fit."
         )
-    if condition.operator == "in":
-        table.known(pd.DataFrame({condition.column: condition.listed}), np.random.default_rng(), missing_fixed=True)
+    name, listed = condition.column, condition.listed
+    if condition.operator in ("!=", "not in"):
+        # To rule out a missing value, or a number that does not occur, is harmless.
+        listed = [] if table.is_quantity(name) else [value for value in listed if not pd.isna(value)]
+    if listed:
+        table.known(pd.DataFrame({name: listed}), np.random.default_rng(), missing_fixed=True)
+    if condition.operator == "==" and table.is_quantity(name):
+        for field, cell in zip(table.parts(name), table.cells(name, pd.Series(listed))[0], strict=True):
+            if cell < field.low or cell > field.high:
+                raise ValueError(
+                    f"The condition {condition} cannot be met: {field.name!r} runs from {field.show(field.low)} to "
+                    f"{field.show(field.high)}. To set a value outside that range, use given=."
+                )

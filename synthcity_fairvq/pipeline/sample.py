@@ -92,7 +92,7 @@ class Batches:
     def _impute(self, known: Known, rng: np.random.Generator) -> Values:
         """The missing values of a given column are filled. An absent column keeps its real share of missing values."""
         table = self.pipeline.table
-        present = [self.given is not None and column.name in self.given for column in table.columns]
+        present = [self.given is not None and name in self.given for name in table.sources]
         to_fill = ~known.fixed & np.array(present)
         draws = [without_missing(lambda rows: self._fill(rows, None, rng), known, to_fill) for _ in range(self.draws)]
         return table.enforce(consensus(draws, table.columns), known.fixed, rng)

@@ -12,11 +12,12 @@ from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_people, check_size
 from synthcity_fairvq.table.disclosure import People, fit_column, may_name_people
+from synthcity_fairvq.table.parts import expand
 from synthcity_fairvq.table.relations import Rules, find_rules
 from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
 from synthcity_fairvq.table.table import Table
-from synthcity_fairvq.table.types import SURROGATE_ROLES, Profile, split_role
+from synthcity_fairvq.table.types import SURROGATE_ROLES, split_role
 
 
 def fit_table(
@@ -43,20 +44,23 @@ def fit_table(
         people = People.named_by(frame.iloc[:, names.index(entity)], min_count)
     check_people(people.count, min_count, entity)
 
-    fitted, repeating = [], []
+    fitted, repeating, compounds = [], [], {}
     for name, (_, series) in zip(names, frame.items(), strict=True):
-        profile = Profile.of(name, series, people.share)
-        fitted.append(fit_column(series, profile, people, declared.get(name), rng, keep=name in keep))
-        if may_name_people(profile, fitted[-1].field.role):
-            repeating.append(name)
+        compound, parts = expand(name, series, names, people, declared.get(name), keep=name in keep)
+        if compound is not None:
+            compounds[len(fitted)] = compound
+        for part, profile, role in parts:
+            fitted.append(fit_column(part, profile, people, role, rng, keep=name in keep))
+            if may_name_people(profile, fitted[-1].field.role):
+                repeating.append(name)
     fields = tuple(column.field for column in fitted)
-    kept = tuple(dict.fromkeys(names.index(name) for name in keep))
+    kept = tuple(dict.fromkeys([field.name for field in fields].index(name) for name in keep))
     cells = np.array([column.cells for column in fitted]).T
     relations = find_rules(fitted, cells, kept, people, rng) if options["rules"] else Rules()
     relations.fit_in(cells, ~np.array([column.suppressed for column in fitted]).T, fields, rng)
 
     modelled = [j for j, f in enumerate(fields) if j not in relations.parents and (not f.surrogate or f.has_missing)]
-    table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names))
+    table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names), compounds)
     values = cells[:, list(table.modelled)]
     if not quiet:
         announce(fields, relations, min_count, repeating if entity is None else [])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from synthcity_fairvq.table.disclosure import People, fit_surrogate
 from synthcity_fairvq.table.relations import Rules
 from synthcity_fairvq.table.rows import Column, Known, Mask, Values
 from synthcity_fairvq.table.summary import tabulate
-from synthcity_fairvq.table.types import Domain, Field, Profile
+from synthcity_fairvq.table.types import Compound, Domain, Field, Profile
 
 
 @stored("Table")
@@ -25,15 +25,17 @@ class Table:
     """All that is kept of a source table's form: its columns' roles, types, labels and bounds, and its rules.
 
     Attributes:
-        fields: Every source column, in order.
+        fields: Every source column in order, or for one of `compounds`, its parts.
         modelled: The positions in `fields` of the columns of `Values`.
         level_names: The names of the levels of the source's column index.
+        compounds: The columns that are modelled in parts, by the position in `fields` of their first.
     """
 
     fields: tuple[Field, ...]
     modelled: tuple[int, ...]
     relations: Rules
     level_names: tuple[Hashable, ...]
+    compounds: dict[int, Compound]
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -43,12 +45,33 @@ class Table:
     @cached_property
     def names(self) -> tuple[Hashable, ...]:
         """Every source column's name, in order."""
-        return tuple(field.name for field in self.fields)
+        return tuple(self._spans)
+
+    @cached_property
+    def sources(self) -> tuple[Hashable, ...]:
+        """The name of the source column behind each column of `Values`."""
+        return tuple(self._owners[j] for j in self.modelled)
 
     @property
     def roles(self) -> pd.DataFrame:
         """One row for each source column: its role, its treatment, and how many labels and cells were suppressed."""
-        return tabulate(self.fields, self.relations)
+        roles = tabulate(self.fields, self.relations)
+        for span in self._spans.values():
+            if span.stop - span.start > 1:
+                roles.loc[span.start, "treatment"] = f"modelled in {span.stop - span.start} parts"
+                roles.loc[span.start, "withheld_cells"] = roles.withheld_cells[span].max()
+        return roles.iloc[[span.start for span in self._spans.values()]].reset_index(drop=True)
+
+    @property
+    def declarations(self) -> dict[Hashable, str]:
+        """What `roles=` would say, for another fit to read the columns in the same way."""
+        found = {
+            name: compound.declaration(self.parts(name))
+            if (compound := self._compound(name))
+            else self.field(name).declaration
+            for name in self.names
+        }
+        return {name: role for name, role in found.items() if role is not None}
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -56,18 +79,27 @@ class Table:
         return self.relations.sentences(self.fields)
 
     def index(self, name: Hashable) -> int:
-        """The position of a column in `Values`."""
+        """The position in `Values` of a column, or of its first part."""
         j = self._position(name)
         if j in self.relations.parents:
             raise ValueError(
-                f"Column {name!r} is not modelled: it is derived from {self.names[self.relations.parents[j]]!r}."
+                f"Column {name!r} is not modelled: it is derived from {self._owners[self.relations.parents[j]]!r}."
             )
         if j not in self.modelled:
             raise ValueError(f"Column {name!r} is not modelled: it gets surrogates. Change its role with roles=.")
         return self.modelled.index(j)
 
+    def indices(self, names: Sequence[Hashable]) -> list[int]:
+        """The positions in `Values` of these columns, and then of their later parts."""
+        firsts = [self.index(name) for name in names]
+        return firsts + [at for at, source in enumerate(self.sources) if source in names and at not in firsts]
+
     def field(self, name: Hashable) -> Field:
+        """A column's field, or that of its first part."""
         return self.fields[self._position(name)]
+
+    def parts(self, name: Hashable) -> tuple[Field, ...]:
+        return self.fields[self._span(name)]
 
     def clear_of(self, frame: pd.DataFrame, min_count: int, rng: np.random.Generator) -> Table:
         """This table, with surrogates that equal no value of `frame`, which includes the rows that were fitted."""
@@ -82,7 +114,10 @@ class Table:
 
     def domains(self) -> dict[Hashable, Domain]:
         """What each source column can hold in the output."""
-        return {field.name: field.domain() for field in self.fields}
+        return {
+            name: compound.domain(self.parts(name)) if (compound := self._compound(name)) else self.field(name).domain()
+            for name in self.names
+        }
 
     def suppressed_labels(self, name: Hashable) -> int:
         """How many labels of a category, or codes of a number with few values, were too rare to keep."""
@@ -90,24 +125,36 @@ class Table:
 
     def determinants(self, name: Hashable) -> tuple[Hashable, ...]:
         """The columns that exactly determine a `keep` column."""
-        return tuple(self.names[j] for j in self.relations.determinants.get(self._position(name), ()))
+        return self._others(name, self.relations.determinants.get(self._position(name), ()))
 
     def dependants(self, name: Hashable) -> tuple[Hashable, ...]:
         """The columns that are derived from this one."""
         j = self._position(name)
-        return tuple(self.names[child] for child, parent in self.relations.parents.items() if parent == j)
+        return self._others(name, [child for child, parent in self.relations.parents.items() if parent == j])
 
     def is_quantity(self, name: Hashable) -> bool:
         """Whether a column holds numbers, dates or durations, in whatever type."""
         return self.field(name).scale is not None
 
-    def quantities(self, name: Hashable, series: pd.Series) -> np.ndarray:
-        """Values of such a column as floats, in the same order of size."""
-        field = self.field(name)
-        cells, unknown = field.read(series)
+    def cells(self, name: Hashable, series: pd.Series) -> np.ndarray:
+        """(values, parts): values of a column as floats, which are equal for two spellings of one value."""
+        parts, unknown = self._split(name, series)
+        cells = np.empty((len(series), len(parts)))
+        for at, (field, part) in enumerate(zip(self.parts(name), parts, strict=True)):
+            cells[:, at], unread = field.read(part)
+            unknown = unknown | (unread & (field.scale is not None))
         if unknown.any():
-            raise field.cannot_hold(series[unknown].tolist()[0])
+            raise self._cannot_hold(name, series[unknown].tolist()[0])
         return cells
+
+    def quantities(self, name: Hashable, series: pd.Series) -> np.ndarray:
+        """(values, numbers in each): values of a quantity as floats, to be compared from the left."""
+        count = compound.n_ordered() if (compound := self._compound(name)) else 1
+        if not count:
+            raise ValueError(
+                f"The numbers of column {name!r} are in several units, so they cannot be compared by size."
+            )
+        return self.cells(name, series)[:, :count]
 
     def known(self, frame: pd.DataFrame, rng: np.random.Generator, *, missing_fixed: bool) -> Known:
         """The cells that `frame`, which has any of the source's columns, fixes.
@@ -118,8 +165,11 @@ class Table:
         check_frame(frame)
         wide = Known.nothing(len(frame), len(self.fields))
         for name, series in frame.items():
-            j = self._position(name)
-            wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(series, missing_fixed=missing_fixed)
+            parts, unread = self._split(name, series)
+            if missing_fixed and unread.any():
+                raise self._cannot_hold(name, series[unread].tolist()[0])
+            for j, part in enumerate(parts, self._position(name)):
+                wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(part, missing_fixed=missing_fixed)
         if broken := self.relations.fix_parents(wide, rng):
             rule, rows = broken[0]
             others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
@@ -131,11 +181,15 @@ class Table:
 
     def enforce(self, values: Values, fixed: Mask, rng: np.random.Generator) -> Values:
         """`values`, with every rule holding unless `fixed` cells forbid it. The argument is not changed."""
-        if not self.relations.enforced:
+        if not (self.relations.enforced or self.compounds):
             return values
         locked = np.zeros((len(values), len(self.fields)), dtype=bool, order="F")
         locked[:, list(self.modelled)] = fixed
         cells = self._widen(values)
+        if self.compounds:
+            self.relations.derive(cells)
+        for compound in self.compounds.values():
+            compound.repair(cells[:, self._span(compound.name)], self.parts(compound.name), rng)
         cells[:, list(self.modelled)] = np.where(fixed, values, cells[:, list(self.modelled)])
         self.relations.enforce(cells, locked, self.fields, rng)
         return cells[:, list(self.modelled)]
@@ -159,10 +213,30 @@ class Table:
         cells = self._widen(values)
         self.relations.derive(cells)
         written = [field.write(cells[:, j], rng, int(first_row)) for j, field in enumerate(self.fields)]
-        for name, series in () if given is None else given.items():
-            j = self._position(name)
-            written[j] = self.fields[j].overwrite(written[j], series, missing_fixed=missing_fixed)
-        frame = pd.concat(written, axis=1, ignore_index=True)
+        own = {} if given is None else dict(given.items())
+        check_names(own, self.names)
+        return self._frame(written, own, missing_fixed=missing_fixed)
+
+    def ends(self, rng: np.random.Generator) -> pd.DataFrame:
+        """Two rows, of each column's least and greatest cell."""
+        written = [field.write(np.array([field.low, field.high]), rng, 0) for field in self.fields]
+        return self._frame(written, {}, missing_fixed=True)
+
+    def _frame(
+        self, written: list[pd.Series], given: dict[Hashable, pd.Series], *, missing_fixed: bool
+    ) -> pd.DataFrame:
+        """The source's columns, from what each field has written and the cells that were given."""
+        columns = []
+        for name, span in self._spans.items():
+            compound, fields, parts = self.compounds.get(span.start), self.fields[span], written[span]
+            if name in given and (missing_fixed or compound is None):
+                triples = zip(fields, parts, self._split(name, given[name])[0], strict=True)
+                parts = [field.overwrite(part, own, missing_fixed=missing_fixed) for field, part, own in triples]
+            column = parts[0] if compound is None else compound.join(parts, fields)
+            if name in given and compound is not None and not missing_fixed:
+                column = compound.restore(column, given[name], fields)
+            columns.append(column)
+        frame = pd.concat(columns, axis=1, ignore_index=True)
         frame.columns = pd.Index(self.names, tupleize_cols=len(self.level_names) > 1).set_names(self.level_names)
         return frame
 
@@ -171,27 +245,59 @@ class Table:
         check_frame(frame)
         by_name = dict(frame.items())
         # A CSV file turns every name into text.
-        found = [by_name.get(column.name, by_name.get(str(column.name))) for column in self.columns]
-        if missing := [column.name for column, series in zip(self.columns, found, strict=True) if series is None]:
+        found = {name: by_name.get(name, by_name.get(str(name))) for name in self.sources}
+        if missing := [name for name, series in found.items() if series is None]:
             raise ValueError(f"The table lacks these columns of the source: {listing(missing)}.")
-        values = np.empty((len(frame), len(found)), order="F")
-        for at, (j, series) in enumerate(zip(self.modelled, found, strict=True)):
+        parts = {name: self._split(name, series)[0] for name, series in found.items()}
+        values = np.empty((len(frame), len(self.modelled)), order="F")
+        for at, (j, name) in enumerate(zip(self.modelled, self.sources, strict=True)):
             field = self.fields[j]
-            values[:, at], unknown = field.read(series)
+            values[:, at], unknown = field.read(parts[name][j - self._position(name)])
             if field.scale is not None and 2 * unknown.sum() > len(frame):
-                raise ValueError(
-                    f"Column {field.name!r} should hold values like {field.show(field.low)}, but does not."
-                )
+                raise ValueError(f"Column {name!r} should hold values like {self._example(name)}, but does not.")
         return values
 
     @cached_property
-    def _positions(self) -> dict[Hashable, int]:
-        return {name: j for j, name in enumerate(self.names)}
+    def _spans(self) -> dict[Hashable, slice]:
+        """Where in `fields` each source column lies."""
+        spans, start = {}, 0
+        while start < len(self.fields):
+            stop = start + 1 + (len(self.compounds[start].later_parts) if start in self.compounds else 0)
+            spans[self.fields[start].name], start = slice(start, stop), stop
+        return spans
+
+    @cached_property
+    def _owners(self) -> tuple[Hashable, ...]:
+        """The name of each field's source column."""
+        return tuple(name for name, span in self._spans.items() for _ in self.fields[span])
+
+    def _others(self, name: Hashable, positions: Sequence[int]) -> tuple[Hashable, ...]:
+        return tuple(dict.fromkeys(self._owners[j] for j in positions if self._owners[j] != name))
+
+    def _span(self, name: Hashable) -> slice:
+        if not isinstance(name, Hashable) or name not in self._spans:
+            check_names([name], self.names)
+        return self._spans[name]
 
     def _position(self, name: Hashable) -> int:
-        if not isinstance(name, Hashable) or name not in self._positions:
-            check_names([name], self.names)
-        return self._positions[name]
+        return int(self._span(name).start)
+
+    def _compound(self, name: Hashable) -> Compound | None:
+        return self.compounds.get(self._position(name))
+
+    def _split(self, name: Hashable, series: pd.Series) -> tuple[list[pd.Series], Mask]:
+        compound = self._compound(name)
+        return compound.split(series) if compound else ([series], np.zeros(len(series), dtype=bool))
+
+    def _example(self, name: Hashable) -> str:
+        field, compound = self.field(name), self._compound(name)
+        if compound is None:
+            return field.show(field.low)
+        domain = compound.domain(self.parts(name))
+        return listing(domain.options) if domain.options else repr((domain.bounds or (None,))[0])
+
+    def _cannot_hold(self, name: Hashable, value: object) -> ValueError:
+        return ValueError(f"Column {name!r} cannot hold {value!r}: its values are like {self._example(name)}.")
 
     def _widen(self, values: Values) -> np.ndarray:
         """`values` with a column for each field, which is how rules number them, and with dates on their calendars."""

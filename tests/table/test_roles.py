@@ -119,10 +119,10 @@ def test_long_numbers_that_repeat_are_not_measurements(fit, rng, caplog):
     assert "Identifiers repeat in 'often'" in caplog.text
 
 
-def test_amounts_in_several_spellings_are_refused_and_not_replaced_by_keys(fit, rng):
-    frame = pd.DataFrame({"x": [f"({-x:.2f})" if x < 0 else f"{x:.2f}" for x in rng.normal(10, 12, N)]})
-    with pytest.raises(ValueError, match="'x' holds mostly numbers or dates"):
-        fit(frame)
+def test_amounts_in_brackets_are_negative_and_not_replaced_by_keys(fit, rng):
+    amounts = rng.normal(10, 12, N).round(2)
+    frame = pd.DataFrame({"x": [f"({-x:.2f})" if x < 0 else f"{x:.2f}" for x in amounts]})
+    np.testing.assert_array_equal(fit(frame)[0].read(frame)[:, 0], amounts)
     assert fit(frame, roles={"x": "identifier"})[0].domains()["x"].is_surrogate
 
 

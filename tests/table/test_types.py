@@ -183,7 +183,7 @@ def test_words_for_a_gap_leave_a_column_numeric(fit, rng):
     table, rows = fit(pd.DataFrame({"x": [*map(str, rng.integers(1000, size=200)), *["?"] * 20, *["n/a"] * 10]}))
     output = table.decode(rows.values, rng).x
     assert output[:200].astype(int).between(0, 999).all()
-    assert set(output[200:]) == {"?"}
+    assert output[200:].tolist() == ["?"] * 20 + ["n/a"] * 10
 
 
 def test_a_few_typing_errors_leave_a_column_numeric_and_complete(fit, rng):

@@ -149,7 +149,7 @@ def _rare_values(
     frames = [synthetic] if holdout is None else [synthetic, holdout]
     carries = [np.zeros(len(frame), dtype=bool) for frame in frames]
     people, reused = People(tables.safe.people, tables.safe.min_count), []
-    for name in (each.name for each in tables.table.fields if each.scale is None):
+    for name in (name for name in tables.table.names if not tables.table.is_quantity(name)):
         codes, values = pd.factorize(train[name])
         held_by = people.holding(codes, len(values))
         rare = values[held_by < people.min_count].astype("string")

@@ -92,7 +92,7 @@ class Tables:
         return Groups.named(self.table, self.safe, protected, bins).with_rest(*everyone)
 
     def without(self, *names: Hashable) -> Mask:
-        return np.array([column.name not in names for column in self.columns], dtype=bool)
+        return np.array([source not in names for source in self.table.sources], dtype=bool)
 
 
 def read(table: Table, frame: pd.DataFrame, argument: str) -> Values:

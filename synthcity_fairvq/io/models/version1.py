@@ -40,6 +40,12 @@ def from_version_1(node: Node) -> Any:
     match node.tag:
         case "Settings" | "Sampling" | "Roles":
             return fields  # options are plain mappings, so that a new one needs no migration
+        case "NumberText":
+            fields |= {"negative": None, "width": 0, "below": (), "above": ()}
+        case "DateText":
+            fields["last_year"] = 2068  # where strptime turns the century
+        case "Table":
+            fields["compounds"] = {}
         case "Scorer":
             fields["intercepts"] = tuple(_intercept(booster.tobytes()) for booster in fields["boosters"])
         case "vqdiffusion.Model":

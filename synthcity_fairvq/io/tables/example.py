@@ -13,6 +13,4 @@ if TYPE_CHECKING:
 
 def example_rows(table: Table) -> pd.DataFrame:
     """Two rows of the output's columns and types, with no missing value in a column that can be filled."""
-    rng = np.random.default_rng(0)
-    columns = [field.write(np.array([field.low, field.high]), rng, 0) for field in table.fields]
-    return pd.concat(columns, axis=1, ignore_index=True).set_axis(list(table.names), axis=1)
+    return table.ends(np.random.default_rng(0))

@@ -1,7 +1,7 @@
 """Statistical disclosure control: who a person is, suppression, top-coding and surrogates."""
 
 from synthcity_fairvq.table.disclosure.columns import FittedColumn, fit_column
-from synthcity_fairvq.table.disclosure.identifiers import may_name_people
+from synthcity_fairvq.table.disclosure.identifiers import may_name_people, surrogate_role
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
 from synthcity_fairvq.table.disclosure.people import TINY_TABLE, People, head_counts
 from synthcity_fairvq.table.disclosure.quantiles import Quantiles
@@ -21,4 +21,5 @@ __all__ = [
     "head_counts",
     "may_name_people",
     "people_per_value",
+    "surrogate_role",
 ]

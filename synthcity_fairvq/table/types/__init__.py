@@ -1,7 +1,9 @@
 """What a column is, and how its cells are read and written back."""
 
+from synthcity_fairvq.table.types.compounds import Compound
 from synthcity_fairvq.table.types.dates import DAY, DateText
 from synthcity_fairvq.table.types.dtypes import DType, is_blank
+from synthcity_fairvq.table.types.expansion import find_compound
 from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate
 from synthcity_fairvq.table.types.numbers import NumberText, number_pattern, plain_number
 from synthcity_fairvq.table.types.profile import Profile
@@ -20,6 +22,7 @@ __all__ = [
     "FILLED",
     "MOST_STRAY_TEXT",
     "SURROGATE_ROLES",
+    "Compound",
     "DType",
     "DateText",
     "Domain",
@@ -29,6 +32,7 @@ __all__ = [
     "Scale",
     "Surrogate",
     "check_finite",
+    "find_compound",
     "find_scale",
     "infer_role",
     "is_blank",

@@ -6,33 +6,28 @@ import datetime as dt
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from synthcity_fairvq.common import Range, check_fields
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table.rows import Mask
 from synthcity_fairvq.table.types.dtypes import zone_name
-from synthcity_fairvq.table.types.scales import Scale
+from synthcity_fairvq.table.types.scales import Scale, short_text, spread
 
 DAY = 86_400
 D = TypeVar("D", bound="Dates")
 
 _HALF_PERIOD = {"Y": 182, "M": 15, "W": 3}
 _PERIODS = (("Y", 0), ("Y", -1), ("M", 0), ("M", -1), *(("W", weekday) for weekday in range(7)))
-# Spellings that pandas does not guess.
-_LAYOUTS = (
-    *(f"%{month}{mark}%{year}" for month, mark, year in product("bB", "- ", "Yy")),
-    *(f"%d{mark}%b{mark}%y" for mark in "- "),
-    *(f"%m/%d/%{year}{time}" for year, time in product("yY", ("", " %H:%M", " %I:%M %p", " %I:%M:%S %p"))),
-    *(f"%d{mark}%m{mark}%y" for mark in "/.-"),
-    *("%Y-%m-%d", "%m/%Y", "%H:%M", "%H:%M:%S", "%I:%M %p"),
-)
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WORDS = {**dict.fromkeys(_MONTHS, "%B"), **{month[:3]: "%b" for month in _MONTHS}, "am": "%p", "pm": "%p"}
 _UNPADDED = ("", "d", "dm", "HI", "dHI", "dmHI")
 _ATTRIBUTES = {"d": "{0.day}", "m": "{0.month}", "H": "{0.hour}", "I": "{1}", "M": "{0.minute}", "S": "{0.second}"}
 _LOOKS_LIKE_DATE = re.compile(
@@ -80,7 +75,9 @@ class Dates(Scale):
         seconds = seconds[~np.isnan(seconds)]
         if (seconds % DAY).any():
             return self
-        calendars = (replace(by_day, period=period, shift=shift) for period, shift in _PERIODS)
+        same_day = [("M", day - 1) for day in pd.DatetimeIndex(_naive(seconds[:1])).day if day <= 28]
+        periods = [*_PERIODS, *(same_day if len(np.unique(seconds)) > 3 else ())]  # a few may share a day by chance
+        calendars = (replace(by_day, period=period, shift=shift) for period, shift in periods)
         return next((scale for scale in calendars if (scale.snap(seconds) == seconds).all()), by_day)
 
     @property
@@ -93,12 +90,13 @@ class Dates(Scale):
         return np.array([self._parse(value) for value in values], dtype=float)
 
     def _parse(self, value: Any) -> float:
-        is_clear = isinstance(value, str) and _LOOKS_LIKE_DATE.search(value) and not _DAY_OR_MONTH_FIRST.match(value)
+        text = short_text(value) if isinstance(value, str) else ""
+        is_clear = _LOOKS_LIKE_DATE.search(text) and not _DAY_OR_MONTH_FIRST.match(text)
         if not (is_clear or isinstance(value, (dt.date, np.datetime64))):
             return np.nan
         try:
-            stamp = pd.Timestamp(value)
-        except ValueError:
+            stamp = pd.Timestamp(text or value)
+        except (ValueError, OverflowError):
             return np.nan
         return np.nan if stamp is pd.NaT else float(self._seconds(stamp))
 
@@ -146,6 +144,7 @@ class DateText(Dates):
         unpadded: The letters of the layout's fields that have no leading zero.
         offset: How the zone is written.
         places: The digits of a second's fraction.
+        last_year: The end of the hundred years in which a year of two digits lies.
     """
 
     layout: str = ""
@@ -153,39 +152,36 @@ class DateText(Dates):
     upper: bool = False
     offset: str = ""
     places: int = 6
+    last_year: Annotated[int, Range(1900, 2200)] = 2068
+
+    def __post_init__(self) -> None:
+        check_fields(self, "last_year")
 
     @classmethod
     def guess(cls, values: pd.Series, *, declared: bool) -> DateText | None:
         """The spelling that most `values` have. Bare digits count as dates only if the user has `declared` them so."""
-        form = "text" if values.dtype == object else "integer"
-        sample = _texts(values.iloc[:: len(values) // 50 + 1])
-        some = sample if declared else sample[[bool(_LOOKS_LIKE_DATE.search(text)) for text in sample]]
-        if 3 * len(some) < len(sample):
-            return None
+        sample = _texts(spread(values, 50))
+        some = spread(sample[sample.str.contains("[0-9]")], 5)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # pandas remarks on the very ambiguity that is settled below
-            guesses = [
-                guess_datetime_format(text, first)
-                for first in (False, True)
-                for text in some.iloc[:: len(some) // 5 + 1]
-            ]
-        layouts = dict.fromkeys([*filter(None, guesses), *_LAYOUTS, *(("%Y%m%d", "%Y%m", "%Y") if declared else ())])
-        scales = [cls(form, layout=layout) for layout in layouts if not layout.startswith("%Y-%d")]
-        best = max(scales, key=lambda scale: scale.spells(some).sum())
-        some = some[best.spells(some)]
-        if 3 * len(some) < len(sample):
+            clear = [text for text in some if declared or _LOOKS_LIKE_DATE.search(text)]
+            guesses = [guess_datetime_format(text, first) for first in (False, True) for text in clear]
+        own = [layout for text in some for layout in _layouts(text)]
+        layouts = dict.fromkeys([*filter(None, guesses), *own, *(("%Y%m%d", "%Y%m", "%Y") if declared else ())])
+        scales = [cls(_form(values), layout=layout) for layout in layouts if not re.match("%Y.%d", layout)]
+        best = max(scales, key=lambda scale: scale.spells(sample).sum(), default=None)
+        if best is None or 3 * len(some := sample[best.spells(sample)]) < len(sample):
             return None
-        return best._styled(some)._ordered(values)
+        return best._styled(some)._in_century(values)._ordered(values)
 
     @classmethod
     def declared(cls, values: pd.Series, layout: str) -> DateText:
         """The spelling of a `strftime` format, in which %-d or %#d is a day without a leading zero."""
         unpadded = "".join(re.findall(f"%[-#]([{''.join(_ATTRIBUTES)}])", layout))
-        form = "text" if values.dtype == object else "integer"
-        scale = cls(form, layout=re.sub("%[-#]", "%", layout), unpadded=unpadded)
-        some = _texts(values.iloc[:: len(values) // 50 + 1])
+        scale = cls(_form(values), layout=re.sub("%[-#]", "%", layout), unpadded=unpadded)
+        some = _texts(spread(values, 50))
         some = some[scale.spells(some)]
-        return scale._styled(some).fitted(values) if len(some) else scale
+        return scale._styled(some)._in_century(values).fitted(values) if len(some) else scale
 
     def _styled(self, texts: pd.Series) -> DateText:
         """This layout, with the zone, padding and case in which `texts` are written."""
@@ -199,7 +195,7 @@ class DateText(Dates):
             scale = replace(scale, places=max(len(re.findall(r"[.,](\d+)", text)[-1]) for text in texts))
         seconds = scale.parse(texts)
         styles = [replace(scale, unpadded=unpadded) for unpadded in (self.unpadded, *_UNPADDED)]
-        return max(styles, key=lambda style: (style.format(seconds) == texts.to_numpy()).sum())
+        return max(styles, key=lambda style: (replace(style, form="text").format(seconds) == texts.to_numpy()).sum())
 
     def _ordered(self, values: pd.Series) -> DateText:
         """Settle the order of day and month. If no date tells, keep to days that read as dates either way."""
@@ -209,8 +205,25 @@ class DateText(Dates):
         counts = [scale.spells(values).sum() for scale in (self, swapped)]
         if counts[0] != counts[1]:
             return (self if counts[0] > counts[1] else swapped).fitted(values)
-        readings = (scale.fitted(values) for scale in (self, swapped))
-        return next((scale for scale in readings if scale.period in ("Y", "M")), replace(self, period="12"))
+        readings = [scale.fitted(values) for scale in (self, swapped)]
+        # Read in the wrong order, a run of days falls apart into clumps.
+        likelier = min(self, swapped, key=lambda scale: _longest_pause(scale.parse(values)))
+        firsts = (scale for scale in readings if scale.period in ("Y", "M") and scale.shift <= 0)
+        monthly = likelier.fitted(values)
+        return next(firsts, monthly if monthly.period == "M" else replace(likelier, period="12"))
+
+    def _in_century(self, values: pd.Series) -> DateText:
+        """Years of two digits lie in the past, unless other hundred years hold them much closer together."""
+        if "%y" not in self.layout:
+            return self
+        seconds, now = self._read(values), dt.date.today().year
+        years = np.unique(pd.DatetimeIndex(_naive(seconds[~np.isnan(seconds)])).year)
+        # The ends are whole decades from now, so that the one that is kept tells nobody's year.
+        ends = [now + 10 * decades for decades in (0, 1, -1, 2, -2, 3, -3, 4, 5)]
+        placed = {end: end - (end - years) % 100 for end in ends}
+        shortest = min(np.ptp(each) for each in placed.values())
+        fitting = (end for end in ends if np.ptp(placed[end]) <= shortest + 10 and placed[end].max() > now - 85)
+        return replace(self, last_year=next(fitting, now))
 
     @property
     def unit(self) -> str:
@@ -227,7 +240,15 @@ class DateText(Dates):
 
     def _read(self, values: pd.Series) -> np.ndarray:
         texts, zoned = _texts(values), "%z" in self.layout.lower()
-        seconds = self._seconds(pd.DatetimeIndex(pd.to_datetime(texts, format=self.layout, errors="coerce", utc=zoned)))
+        if re.fullmatch("(%[YymdHMS])+", self.layout):  # an integer has lost its leading zeros
+            texts = texts.mask(texts.str.isdigit(), texts.str.zfill(len(self.layout) + 2 * self.layout.count("Y")))
+            texts = texts.replace("2400", "0000") if self.layout == "%H%M" else texts
+        stamps = pd.Series(pd.to_datetime(texts, format=self.layout, errors="coerce", utc=zoned))
+        if "%y" in self.layout:
+            centuries = (self.last_year - stamps.dt.year) // 100
+            for count in set(centuries.dropna()) - {0}:
+                stamps[centuries == count] += pd.DateOffset(years=100 * int(count))
+        seconds = self._seconds(pd.DatetimeIndex(stamps))
         # pandas reads only the years 1677 to 2262.
         for at, text in texts[np.isnan(seconds)].items():
             if _FAR_YEAR.search(text):
@@ -251,7 +272,42 @@ class DateText(Dates):
 
 
 def _texts(values: pd.Series) -> pd.Series:
-    return pd.Series([str(value).strip().removesuffix(".0") for value in values], dtype=object)
+    return pd.Series([short_text(value).removesuffix(".0") for value in values], dtype=object)
+
+
+def _form(values: pd.Series) -> str:
+    return "text" if pd.api.types.infer_dtype(values) == "string" else "integer"
+
+
+def _longest_pause(seconds: np.ndarray) -> float:
+    return np.diff(np.unique(seconds[~np.isnan(seconds)] // DAY)).max(initial=0)
+
+
+def _layouts(text: str) -> Iterator[str]:
+    """The formats that `text` could have: its own fixed text, with its numbers as a date and then a time."""
+    marked = re.sub("[A-Za-z]+", lambda word: _WORDS.get(word[0].lower(), word[0]), text.replace("%", "%%"))
+    pieces = re.split("([0-9]+)", marked)
+    fixed, numbers = pieces[::2], pieces[1::2]
+    has_words = re.search("(?<!%)[A-Za-z]", "".join(fixed))
+    if "%b" in marked.lower():
+        orders = ["y", "dy", "yd"]
+    else:
+        orders = [*(("mdy", "dmy") if "/" in text else ("dmy", "mdy")), "ymd", "my", "ym", ""]
+    for order in orders:
+        n_clock = len(numbers) - len(order)
+        if n_clock not in (0, 2, 3) or not numbers:
+            continue
+        year = numbers[order.index("y")] if order else ""
+        # Only a whole date with a full year is sure enough to stand among any text, or beside a time without colons.
+        is_sure = len(year) == 4 and len(order) + ("%b" in marked.lower()) == 3
+        is_clock = all(mark == ":" for mark in fixed[len(order) + 1 : -1])
+        is_year = len(year) == 4 or (len(year) == 2 and order not in ("my", "ym")) or not order
+        is_even = len(order) < 3 or fixed[1] == fixed[2]  # "7.5/10" is no date
+        if is_sure or (is_year and is_clock and is_even and not has_words):
+            letters = (
+                order.replace("y", "Y" if len(year) == 4 else "y") + ("IMS" if "%p" in marked else "HMS")[:n_clock]
+            )
+            yield fixed[0] + "".join(f"%{letter}{mark}" for letter, mark in zip(letters, fixed[1:], strict=True))
 
 
 @stored("Durations")

@@ -31,16 +31,25 @@ class Surrogate(Protocol):
 
 @dataclass(frozen=True)
 class Domain:
-    """What a column of the output can hold, in the user's own values. With neither labels nor bounds, surrogates."""
+    """What a column of the output can hold, in the user's own values. With no labels, bounds or options, surrogates.
+
+    Attributes:
+        options: What a multi-select answer may tick.
+    """
 
     role: Role
     dtype: Any
     labels: tuple[Any, ...] | None = None
     bounds: tuple[Any, Any] | None = None
+    options: tuple[str, ...] | None = None
 
     @property
     def is_surrogate(self) -> bool:
-        return self.labels is None and self.bounds is None
+        return self.labels is None and self.bounds is None and self.options is None
+
+
+def one_value_only(name: Hashable) -> ValueError:
+    return ValueError(f"A cell of column {name!r} takes one value. To allow several, use a condition with 'in'.")
 
 
 def _spelling(value: Any) -> str:
@@ -122,16 +131,20 @@ class Field:
         """The cells that the user asks for, and which of them are fixed."""
         try:
             cells, unknown = self.read(series)
-        except TypeError as error:
-            raise ValueError(
-                f"A cell of column {self.name!r} takes one value. To allow several, use a condition with 'in'."
-            ) from error
+        except TypeError:
+            raise one_value_only(self.name) from None
         missing = np.isnan(cells) & ~unknown
         if isinstance(self.scale, Numbers) and self.scale.whole:
             unknown |= cells % 1 > 0
             if (limits := self._limits) is not None:
                 unknown |= (cells < limits.min) | (cells > limits.max)
-        if unknown.any() and (missing_fixed or (self.scale is not None and self.dtype.base != "object")):
+        if unknown.any() and not missing_fixed and self.scale is not None and self.dtype.base != "object":
+            # These are rows of the user's own table, which no message quotes.
+            raise ValueError(
+                f"Column {self.name!r} cannot hold the value at position {unknown.argmax()}: "
+                f"its values are like {self.show(self.low)}."
+            )
+        if unknown.any() and missing_fixed:
             value = series[unknown].iloc[:1].tolist()[0]
             if self.scale is not None:
                 raise self.cannot_hold(value)
@@ -205,10 +218,10 @@ class Field:
             dtype = replace(dtype, categories=tuple(levels)) if set(levels) >= set(dtype.categories) else dtype
         try:
             return dtype.build(np.append(own[~missing], written.iloc[left].to_numpy(dtype=object)), places)
-        except (TypeError, ValueError, OverflowError) as error:
+        except (TypeError, ValueError, OverflowError):  # pandas would quote the cell
             raise ValueError(
                 f"The values given for column {self.name!r} do not fit its type, {written.dtype}."
-            ) from error
+            ) from None
 
     def values(self, cells: np.ndarray) -> list[Any]:
         """Labels or numbers, as the user writes them."""

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.common import check_fields
+from synthcity_fairvq.common import Range, check_fields
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table.rows import Mask
-from synthcity_fairvq.table.types.scales import MOST_DIGITS, Places, Scale, to_float
+from synthcity_fairvq.table.rows import Mask, find_step, to_grid
+from synthcity_fairvq.table.types.profile import Profile
+from synthcity_fairvq.table.types.scales import LONGEST_CELL, Places, Scale, short_text, spread, to_float
 
-_CURRENCY = r"[$€£¥₹]|R\$|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
-# A capital straight after the digits is more often a key's check letter than a unit.
-_UNIT = r" ?[%$€£¥₹]|(?: [A-Z]| ?[a-zµ°])[A-Za-z/²³]*"
-_AFFIXES = re.compile(rf"-?((?:{_CURRENCY}) ?)?-?[\d.,' ]*\d({_UNIT})?")
+_ONE_NUMBER = re.compile(r"([^0-9]*?)((?:(?<![\w.])\.)?[0-9](?:[.,' \u00a0\u202f]?[0-9]|[eE][-+]?[0-9])*)([^0-9]*)")
+# A hyphen after a letter joins, as in "ORD-1042", and ",-" ends a whole price.
+_MINUS_BEFORE, _MINUS_AFTER = re.compile(r"(?<!\w)[-\u2212]"), re.compile(r"(?<![.,])-$")
 _CONVENTIONS = ((".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'"))
 
 
@@ -30,6 +30,7 @@ def number_pattern(point: str = ".", thousands: str = "", digits: int = 15) -> s
     """
     mark, point = "[ \u00a0\u202f]" if thousands == " " else re.escape(thousands), re.escape(point)
     grouped = rf"|[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" if thousands else ""
+    grouped += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if thousands == "," else ""  # lakhs and crores
     whole = rf"(?P<whole>-?(?:0|[1-9][0-9]{{0,{digits - 1}}}{grouped}|(?=\.[0-9])))"
     return rf"{whole}(?:{point}(?P<fraction>[0-9]+))?(?P<exponent>[eE](?(fraction)[-+]?|[-+])[0-9]{{1,3}})?"
 
@@ -40,13 +41,30 @@ def plain_number(match: re.Match[str]) -> str:
     return f"{whole}{'.' + fraction if fraction else ''}{match['exponent'] or ''}"
 
 
+def cut_number(value: Any) -> tuple[str, str, str] | None:
+    """The text before a cell's one number, its digits, and the text after it."""
+    match = _ONE_NUMBER.fullmatch(short_text(value))
+    return match and (match[1], match[2], match[3])
+
+
+def unsigned(before: str, after: str) -> tuple[str, str]:
+    """The text around a number, less what makes it negative: a minus on either side, or brackets."""
+    if "(" in before and ")" in after:
+        return before.replace("(", "", 1), after.replace(")", "", 1)
+    return _MINUS_BEFORE.sub("", before, 1), _MINUS_AFTER.sub("", after)
+
+
 @stored("NumberText")
 @dataclass(frozen=True)
 class NumberText(Scale):
-    """Numbers written as text, such as "1889.5", "$1,200.00", "12,5 %" or "5.2 mg/dL".
+    """Numbers written as text, such as "1889.5", "($1,200.00)", "12,5 %" or "5.2 mg/dL".
 
     Attributes:
         places: The fewest and the most decimal places; None for Python's shortest spelling.
+        negative: The prefix and suffix of a negative number; None for a minus in front.
+        width: The digits that leading zeros fill.
+        below, above: Censored values, such as "<2.0" or "80+", from the inside out. Each has its place on the scale,
+            and stands for all numbers from there outwards.
     """
 
     point: str
@@ -54,45 +72,108 @@ class NumberText(Scale):
     prefix: str
     suffix: str
     places: tuple[Places, Places] | None = None
+    negative: tuple[str, str] | None = None
+    width: Annotated[int, Range(0, LONGEST_CELL)] = 0
+    below: tuple[tuple[str, float], ...] = ()
+    above: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:
-        check_fields(self, "places")
+        check_fields(self, "places", "width")
 
     @classmethod
     def guess(cls, texts: pd.Series) -> NumberText | None:
         """The spelling that most of `texts` have, if they are numbers."""
-        some = texts.iloc[:: len(texts) // 200 + 1]
-        affixes = Counter(match.groups("") for text in some if (match := _AFFIXES.fullmatch(text.strip())))
-        prefix, suffix = affixes.most_common(1)[0][0] if affixes else ("", "")
-        spellings = [cls(point, thousands, prefix, suffix) for point, thousands in _CONVENTIONS]
-        if 3 * max(spelling.spells(some).sum() for spelling in spellings) < len(some):
+        some = spread(texts)
+        cuts = [cut for cut in map(cut_number, some) if cut]
+        affixes = Counter(unsigned(before, after) for before, _, after in cuts)
+        if 3 * max(affixes.values(), default=0) < max(len(some), 1):
             return None
-        best = spellings[0] if spellings[0].spells(texts).all() else max(spellings, key=lambda s: s.spells(texts).sum())
-        matches = [match for text in texts if (match := best._pattern.fullmatch(text))]
-        places = [min(len(match["fraction"] or ""), MOST_DIGITS) for match in matches]
-        if any(match["exponent"] for match in matches):
-            return best
-        return cls(best.point, best.thousands, prefix, suffix, (min(places), max(places)))
+        prefix, suffix = affixes.most_common(1)[0][0]
+        if ("+" + prefix, suffix) in affixes:  # the rest are then negative or zero
+            prefix = "+" + prefix
+        widths = {len(re.split(r"\D", digits)[0]) for _, digits, _ in cuts if re.match(r"0\d", digits)}
+        spellings = [cls(*marks, prefix, suffix, width=min(widths, default=0)) for marks in _CONVENTIONS]
+        # The few numbers that are long enough to show their marks may all lie outside the sample.
+        marked = texts[[isinstance(text, str) and ("," in text or "'" in text or " " in text) for text in texts]]
+        some = pd.concat([some, spread(marked), marked.iloc[np.argsort([len(text) for text in marked])[-200:]]])
+        best = max(spellings, key=lambda spelling: spelling.spells(some).sum())
+        return best._styled(texts) if best.spells(some).any() else None
+
+    def _styled(self, texts: pd.Series) -> NumberText:
+        """This spelling, with the decimal places and the sign that `texts` have."""
+        places, signs, exponents = set(), Counter[tuple[str, str]](), False
+        for match, sign in filter(None, map(self._match, texts)):
+            places.add(len(match["fraction"] or ""))
+            exponents |= bool(match["exponent"])
+            if sign:
+                signs[sign] += 1
+        negative = signs.most_common(1)[0][0] if signs else None
+        return replace(self, places=None if exponents else (min(places), max(places)), negative=negative)
+
+    def censored(self, profile: Profile) -> NumberText:
+        """This scale, with a place for each common word whose own number lies at an end of the column's numbers."""
+        parsed = profile.on(self)
+        words, bare = np.flatnonzero(np.isnan(parsed) & profile.common), replace(self, prefix="", suffix="")
+        if not len(words):
+            return self
+        low, high, step = np.nanmin(parsed), np.nanmax(parsed), find_step(parsed, 1e-15) or 1e-9
+        places: dict[float, str] = {}
+        for word in profile.values.iloc[words[np.argsort(-profile.rows[words], kind="stable")]]:
+            if cut := cut_number(word):
+                bound = bare._parse(cut[1]) * (-1 if cut[0].endswith("-") else 1)
+                outwards = int(bound >= high) - int(bound <= low)
+                is_strict = re.search(r"[<>](?!=)", word) or bound in (low, high)
+                if outwards and low < high:
+                    places.setdefault(
+                        float(to_grid(np.array(bound + outwards * step), step)) if is_strict else bound, word
+                    )
+        ranked = [(places[place], place) for place in sorted(places)]
+        below, above = [pair for pair in ranked if pair[1] < low], [pair for pair in ranked if pair[1] > high]
+        return replace(self, below=tuple(below[::-1]), above=tuple(above))
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        number = number_pattern(self.point, self.thousands)
-        return re.compile(rf"\s*(?P<sign>-?){re.escape(self.prefix)}{number}{re.escape(self.suffix)}\s*")
+    def _limits(self) -> dict[str, float]:
+        return dict(self.below + self.above)
+
+    @cached_property
+    def _digits(self) -> re.Pattern[str]:
+        return re.compile("0*?" * bool(self.width) + number_pattern(self.point, self.thousands))
+
+    @cached_property
+    def _positive(self) -> re.Pattern[str]:
+        return re.compile(f"{re.escape(self.prefix)}(?!-){self._digits.pattern}{re.escape(self.suffix)}")
+
+    def _match(self, value: Any) -> tuple[re.Match[str], tuple[str, str] | None] | None:
+        """The digits of a cell in this spelling, and if it is negative, the text around them."""
+        if not isinstance(value, str):
+            return None
+        if match := self._positive.fullmatch(short_text(value)):
+            return match, None
+        if (cut := cut_number(value)) and (match := self._digits.fullmatch(cut[1])):
+            around = cut[0], cut[2]
+            if (plain := unsigned(*around)) == (self.prefix.removeprefix("+"), self.suffix):
+                return match, None if plain == around else around
+        return None
 
     def spells(self, values: pd.Series) -> Mask:
-        return np.array([isinstance(value, str) and bool(self._pattern.fullmatch(value)) for value in values], bool)
+        return np.array([value in self._limits or self._match(value) is not None for value in values], dtype=bool)
 
     def parse(self, values: pd.Series) -> np.ndarray:
         return np.array([self._parse(value) for value in values], dtype=float)
 
     def _parse(self, value: Any) -> float:
-        if not (isinstance(value, str) and (match := self._pattern.fullmatch(value))):
-            return to_float(value)
-        return to_float(match["sign"] + plain_number(match))
+        if found := self._match(value):
+            return to_float("-" * bool(found[1]) + plain_number(found[0]))
+        return self._limits.get(value, to_float(value))
 
     def format(self, numbers: np.ndarray) -> np.ndarray:
         distinct, places = np.unique(numbers, return_inverse=True)
-        return np.array([self._format(number) for number in distinct.tolist()], dtype=object)[places]
+        texts = np.array([self._format(number) for number in distinct.tolist()], dtype=object)
+        for word, place in self.below:
+            texts[distinct <= place] = word
+        for word, place in self.above:
+            texts[distinct >= place] = word
+        return texts[places]
 
     def _format(self, number: float) -> str:
         digits = repr(abs(number))
@@ -102,5 +183,9 @@ class NumberText(Scale):
                 digits = f"{abs(number):.{most}f}"
             whole, _, fraction = digits.partition(".")
             fraction = fraction.rstrip("0").ljust(fewest, "0")
-            digits = f"{int(whole):,}".replace(",", self.thousands) + (fraction and self.point + fraction)
-        return f"{'-' * (number < 0)}{self.prefix}{digits}{self.suffix}"
+            whole = f"{int(whole):,}".replace(",", self.thousands).zfill(self.width)
+            digits = whole + (fraction and self.point + fraction)
+        prefix, suffix = self.prefix if number > 0 else self.prefix.removeprefix("+"), self.suffix
+        if number < 0:
+            prefix, suffix = self.negative or ("-" + prefix, suffix)
+        return prefix + digits + suffix

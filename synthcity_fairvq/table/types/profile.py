@@ -13,9 +13,9 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.table.rows import Indices, Mask
+from synthcity_fairvq.table.rows import FEW_VALUES, Indices, Mask
 from synthcity_fairvq.table.types.dtypes import distinct_values, is_blank
-from synthcity_fairvq.table.types.scales import Scale
+from synthcity_fairvq.table.types.scales import LONGEST_CELL, Scale, spread
 
 _CELL_TYPES = (
     *(str, bytes, int, float, Decimal, UUID, tuple, np.integer, np.floating, np.bool_),
@@ -31,6 +31,7 @@ class Profile:
     codes: Indices
     values: pd.Series
     common: Mask
+    is_common: Callable[[Indices, int], Mask]
 
     @classmethod
     def of(cls, name: Hashable, series: pd.Series, is_common: Callable[[Indices, int], Mask]) -> Profile:
@@ -38,12 +39,12 @@ class Profile:
         remedy = "Convert it to text or numbers, or drop it."
         try:
             codes, values = distinct_values(series)
-        except (TypeError, NotImplementedError) as error:
-            raise TypeError(f"Column {name!r} holds lists, dictionaries or other containers. {remedy}") from error
+        except (TypeError, NotImplementedError):
+            raise TypeError(f"Column {name!r} holds lists, dictionaries or other containers. {remedy}") from None
         for kind in set(map(type, values if values.dtype == object else values.iloc[:1])):
             if not issubclass(kind, _CELL_TYPES):
                 raise TypeError(f"Column {name!r} holds values of the unsupported type {kind.__name__}. {remedy}")
-        return cls(name, codes, values, is_common(codes, len(values)))
+        return cls(name, codes, values, is_common(codes, len(values)), is_common)
 
     @cached_property
     def kind(self) -> str:
@@ -63,8 +64,25 @@ class Profile:
         return 2 * self.rows[self.common].sum() < self.rows.sum()
 
     @property
+    def is_short_list(self) -> bool:
+        return len(self.values) <= FEW_VALUES and not self.is_mostly_rare
+
+    def shared(self, groups: Indices, size: int) -> Mask:
+        """Which of `size` groups of the distinct values enough people hold. A value in group -1 is in none."""
+        return self.is_common(np.append(groups, -1)[self.codes], size)
+
+    def is_shared(self, among: Mask) -> bool:
+        """Whether enough people hold any of these distinct values."""
+        return bool(self.shared(np.where(among, 0, -1), 1)[0])
+
+    @property
     def distinct_share(self) -> float:
         return len(self.values) / max(1, self.rows.sum())
+
+    @cached_property
+    def scales(self) -> dict[tuple[str | None, str], Scale | None]:
+        """What `find_scale` has answered for each role and format, as the search reads every distinct value."""
+        return {}
 
     @cached_property
     def _parsed(self) -> dict[Scale, np.ndarray]:
@@ -77,11 +95,11 @@ class Profile:
         return self._parsed[scale]
 
     def share_matching(self, pattern: re.Pattern[str] | str) -> float:
-        some = self.values.iloc[:: len(self.values) // 200 + 1]
-        return sum(bool(re.fullmatch(pattern, str(value))) for value in some) / max(1, len(some))
+        some = spread(self.values)
+        return sum(bool(re.fullmatch(pattern, str(value)[: 3 * LONGEST_CELL])) for value in some) / max(1, len(some))
 
     def missing_tokens(self, unread: Mask) -> Mask:
-        """Of the values that are no numbers, those that mean "missing", as " " or "n/a" does. The rest are errors."""
+        """Of the values that are no numbers, the blanks and common words, such as "n/a". The rest are errors."""
         words = unread & self.common
         words[unread] |= is_blank(self.values[unread])
         return words

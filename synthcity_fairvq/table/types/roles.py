@@ -11,19 +11,19 @@ import numpy as np
 
 from synthcity_fairvq.options import Role
 from synthcity_fairvq.table.rows import FEW_VALUES
+from synthcity_fairvq.table.types.codes import is_coded_text, why_codes
 from synthcity_fairvq.table.types.dates import Dates, DateText, Durations, Periods
 from synthcity_fairvq.table.types.dtypes import is_blank
 from synthcity_fairvq.table.types.numbers import NumberText
 from synthcity_fairvq.table.types.profile import Profile
+from synthcity_fairvq.table.types.radix import MixedRadix, are_clock_times
 from synthcity_fairvq.table.types.scales import MOST_DIGITS, Decimals, Numbers, Scale
 
 SURROGATE_ROLES = ("identifier", "text")
 
-MOST_STRAY_TEXT = 0.02
+MOST_STRAY_TEXT = 0.1
 """The share of a text column that may be typing errors, with the column still read as numbers or dates."""
 
-_KEY = re.compile(r"\b(id|key|uuid|guid)$|^id\b")
-_CODE = re.compile(r"\b(code|zip|zipcode|postcode|postal)$")
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 _DURATION = re.compile(r"-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?")
 
@@ -37,13 +37,19 @@ def split_role(declared: str | None) -> tuple[Role | None, str]:
 
 def find_scale(profile: Profile, role: Role | None, layout: str = "") -> Scale | None:
     """How the column's values map to numbers, if they do."""
+    if (role, layout) not in profile.scales:
+        profile.scales[role, layout] = _find_scale(profile, role, layout)
+    return profile.scales[role, layout]
+
+
+def _find_scale(profile: Profile, role: Role | None, layout: str) -> Scale | None:
     values, kind = profile.values, profile.kind
-    if layout and kind in ("string", "integer", "floating"):
-        date = DateText.declared(values, layout)
-        return date if _reads(date, profile, role) else None
-    is_packed = role is None and len(values) > 2 and profile.share_matching(_PACKED_DATE) == 1
-    if (is_packed or role == "date") and kind in ("string", "integer", "floating"):
-        return _date_text(profile, role, declared=True)
+    if kind in ("string", "integer", "floating"):
+        layout = layout or ("%H%M" if role != "number" and are_clock_times(values) else "")
+        if layout:
+            return _best(profile, role, DateText.declared(values, layout))
+        if role == "date" or (role is None and len(values) > 2 and profile.share_matching(_PACKED_DATE) == 1):
+            return _best(profile, role, DateText.guess(values, declared=True), MixedRadix.guess(profile, role))
     if kind == "string":
         return _text_scale(profile, role)
     if kind in ("datetime64", "datetime", "date"):
@@ -59,60 +65,59 @@ def find_scale(profile: Profile, role: Role | None, layout: str = "") -> Scale |
     if kind in ("integer", "floating", "mixed-integer-float") or (kind == "boolean" and role == "number"):
         return Numbers(whole=kind == "integer")
     if kind.startswith("mixed") and all(isinstance(value, (str, numbers.Real)) for value in values):
-        scale = Numbers(whole=not any("." in str(value) for value in values))
-        return scale if _reads(scale, profile, role) else None
+        return _best(profile, role, Numbers(whole=not any("." in str(value) for value in values)))
     if kind.startswith("mixed") and (is_date := values.map(lambda value: isinstance(value, dt.date))).any():
-        dates = Dates.of(values[is_date]).fitted(values)  # a spreadsheet's dates, some of them typed as text
-        return dates if _reads(dates, profile, role) else None
+        # A spreadsheet's dates, some of them typed as text.
+        return _best(profile, role, Dates.of(values[is_date]).fitted(values))
     return None
 
 
 def _text_scale(profile: Profile, role: Role | None) -> Scale | None:
-    if number := NumberText.guess(profile.values):
-        return number if _reads(number, profile, role) and (role or not _are_codes(number, profile)) else None
     if profile.share_matching(_DURATION) == 1:
         return Durations("text")
-    return _date_text(profile, role, declared=False)
+    number = NumberText.guess(profile.values)
+    if number and _best(profile, role, number):
+        is_shown = not (number.prefix or number.suffix) or profile.is_shared(~np.isnan(profile.on(number)))
+        if is_shown and (role or not is_coded_text(profile, number)):
+            return number.censored(profile)
+    return _best(profile, role, DateText.guess(profile.values, declared=False), MixedRadix.guess(profile, role))
 
 
-def _date_text(profile: Profile, role: Role | None, *, declared: bool) -> Scale | None:
-    date = DateText.guess(profile.values, declared=declared)
-    return date if date and _reads(date, profile, role) else None
-
-
-def _are_codes(scale: NumberText, profile: Profile) -> bool:
-    """Whether the spelling matters: "007" is not "7", and in a short list "1.10" is not "1.1"."""
-    if len(profile.values) > FEW_VALUES:
-        return profile.share_matching(r"0\d+") > 0
-    parsed = profile.on(scale)
-    read = np.isfinite(parsed)
-    return bool((scale.format(parsed[read]) != profile.values[read].str.strip()).any())
-
-
-def _reads(scale: Scale, profile: Profile, role: Role | None) -> bool:
-    """Whether reading the column on `scale` loses no label that could be shown, and few cells of any kind."""
-    unread = np.isnan(profile.on(scale))
+def _best(profile: Profile, role: Role | None, *scales: Scale | None) -> Scale | None:
+    """The scale that reads most rows, if it loses few cells, and the column is not better kept as labels."""
+    scale = min(filter(None, scales), key=lambda each: profile.rows[np.isnan(profile.on(each))].sum(), default=None)
+    if scale is None or (unread := np.isnan(profile.on(scale))).all():
+        return None
     words = profile.missing_tokens(unread)
-    if unread.all() or profile.rows[unread & ~words].sum() > MOST_STRAY_TEXT * profile.rows.sum():
-        return False
+    if profile.rows[unread & ~words].sum() > most_stray(profile, role):
+        return None
+    if isinstance(scale, DateText) and re.search(r"(?<!%)[^\W_]", scale.layout) and not profile.is_shared(~unread):
+        return None if role is None else scale  # the words of its format are those of too few people
     if role is not None or profile.is_mostly_rare:
-        return True
-    # Missing values come back in one spelling, and a short list such as "1", "2", "3+" is a category.
-    return np.count_nonzero(~is_blank(profile.values[words])) <= (len(profile.values) > FEW_VALUES)
+        return scale
+    # A short list such as "1", "2", "3+" is a category, and so is a longer one with many words.
+    n_words = np.count_nonzero(~is_blank(profile.values[words]))
+    return scale if n_words <= (len(unread) > FEW_VALUES) * len(unread) // 4 else None
+
+
+def most_stray(profile: Profile, role: Role | None) -> float:
+    """How many cells may be taken for typing errors. A declared role holds if it suits most of them."""
+    return (0.5 if role else MOST_STRAY_TEXT) * profile.rows.sum()
 
 
 def infer_role(profile: Profile, scale: Scale | None) -> tuple[Role, str]:
     """Whether a column that is modelled is a category, a number or a date, and why, in a few words."""
     if scale is None:
         return "category", "its values are labels"
+    if isinstance(scale, MixedRadix):
+        return "number", "it holds quantities in larger and smaller units"
     if scale.unit != "number":
         return ("number", "it holds durations") if scale.unit == "duration" else ("date", "it holds dates or times")
     if len(profile.values) <= 2 and not profile.is_mostly_rare:
         return "category", "it has at most two values"
-    whole = whole_numbers(profile, scale)
-    named = _CODE.search(profile.words) or _KEY.search(profile.words)
-    if whole is not None and (named or _are_long_codes(profile, whole)) and not profile.is_mostly_rare:
-        return "category", "its whole numbers are codes"
+    is_bare = not (isinstance(scale, NumberText) and (scale.prefix or scale.suffix or scale.thousands))
+    if is_bare and whole_numbers(profile, scale) is not None and (reason := why_codes(profile, profile.on(scale))):
+        return "category", reason
     return "number", "it holds numbers"
 
 
@@ -120,18 +125,3 @@ def whole_numbers(profile: Profile, scale: Scale) -> np.ndarray | None:
     parsed = profile.on(scale)
     parsed = parsed[~np.isnan(parsed)]
     return parsed if scale.unit == "number" and (parsed == parsed.round()).all() else None
-
-
-def _step_by_one(whole: np.ndarray) -> bool:
-    return bool(np.abs(whole).max() <= 2**53 and np.gcd.reduce((whole - whole[0]).astype(np.int64)) == 1)
-
-
-def _are_long_codes(profile: Profile, whole: np.ndarray) -> bool:
-    """Integers too long for a float are codes. So are long ones of one width, unless they are Unix times."""
-    if profile.kind == "integer" and np.abs(whole).max() > 2**53:
-        return True
-    if not _step_by_one(whole):
-        return False
-    least, most = (str(int(number)) for number in (whole.min(), whole.max()))
-    is_time = len(most) in (10, 13, 16) and most[0] == "1"
-    return len(least) == len(most) >= (7 if profile.kind == "string" else 9) and least[0] != "-" and not is_time

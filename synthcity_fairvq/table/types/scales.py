@@ -17,11 +17,25 @@ from synthcity_fairvq.table.rows import Mask
 MOST_DIGITS = 1_100  # no float has more decimal places
 Places: TypeAlias = Annotated[int, Range(0, MOST_DIGITS)]
 
+LONGEST_CELL = 100
+"""Longer text is no number or date. No pattern is tried on it, so none can be slow."""
+
+
+def short_text(value: Any) -> str:
+    """The text of a cell that could hold numbers or a date, without its margins; "" for a longer one."""
+    text = str(value).strip()
+    return text if len(text) <= LONGEST_CELL else ""
+
+
+def spread(values: pd.Series, size: int = 200) -> pd.Series:
+    """At most `size` of `values`, from all parts of the column."""
+    return values.iloc[:: len(values) // size + 1]
+
 
 def to_float(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return np.nan
 
 

@@ -1,0 +1,37 @@
+"""Which columns are modelled in parts."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from synthcity_fairvq.table.types.compounds import Compound
+from synthcity_fairvq.table.types.numbers import NumberText
+from synthcity_fairvq.table.types.profile import Profile
+from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, find_scale, infer_role, split_role
+from synthcity_fairvq.table.types.spellings import Spellings
+from synthcity_fairvq.table.types.templates import Template, has_several_units
+from synthcity_fairvq.table.types.ticks import Ticks
+
+
+def find_compound(series: pd.Series, profile: Profile, declared: str | None, *, keep: bool) -> Compound | None:
+    """How to split a column that one field cannot hold.
+
+    Args:
+        keep: Whether it is a protected or outcome column. Groups and classes are whole cells, so its labels stay whole.
+    """
+    role, layout = split_role(declared)
+    is_text = profile.kind == "string"
+    if role in SURROGATE_ROLES or not (is_text or profile.kind.startswith("mixed")):
+        return None
+    if role == "category" or (role is None and series.dtype == "category" and not profile.is_mostly_rare):
+        return Spellings.of(series, profile) if is_text else None
+    scale = find_scale(profile, role, layout)
+    may_split = is_text and role != "date" and (role is not None or not keep or profile.is_mostly_rare)
+    is_unread = scale is None or (isinstance(scale, NumberText) and has_several_units(profile.values))
+    if may_split and is_unread and (template := Template.of_forms(series, profile, role)):
+        return template
+    if scale is not None and (role or infer_role(profile, scale)[0]) != "category":
+        return Template.of_words(series, profile, scale)
+    if not is_text or role is not None:
+        return None
+    return (None if keep else Ticks.of(series, profile)) or Spellings.of(series, profile)

@@ -1,0 +1,87 @@
+"""Labels that are typed in several ways, such as "Female", "FEMALE" and "Female "."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.rows import Mask
+from synthcity_fairvq.table.types.compounds import Compound
+from synthcity_fairvq.table.types.dtypes import DType, distinct_values
+from synthcity_fairvq.table.types.fields import Field, one_value_only
+from synthcity_fairvq.table.types.profile import Profile
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+@stored("Spellings")
+@dataclass(frozen=True)
+class Spellings(Compound):
+    """One part, in which each variant of a label has given way to the commonest spelling.
+
+    Attributes:
+        labels: The labels that have variants, commonest first. Two may differ only in case, as grades do.
+    """
+
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, series: pd.Series, profile: Profile) -> Spellings | None:
+        codes, keys = pd.factorize(np.array([_tidy(text).casefold() for text in profile.values], dtype=object))
+        if len(keys) == len(codes):
+            return None
+        varied = (np.bincount(codes) > 1) & profile.shared(codes, len(keys))
+        # The case of a word means nothing. That of a code may, if both cases are in regular use.
+        are_words = any(re.search(r"[^\W\d_]{3}", key) and len(set(key)) > 1 for key in keys[varied])
+        labels, most, places = {}, {}, np.flatnonzero(varied[codes])
+        for at in places[np.argsort(-profile.rows[places], kind="stable")]:
+            text, rows = profile.values.iloc[at], profile.rows[at]
+            if codes[at] not in most or (not are_words and profile.common[at] and 10 * rows >= most[codes[at]]):
+                labels.setdefault(_tidy(text), text)
+                most.setdefault(codes[at], rows)
+        return cls(profile.name, DType.of(series), tuple(labels.values())) if len(labels) < len(places) else None
+
+    @cached_property
+    def _exact(self) -> dict[str, str]:
+        return {_tidy(label): label for label in self.labels}
+
+    @cached_property
+    def _caseless(self) -> dict[str, str]:
+        return {_tidy(label).casefold(): label for label in reversed(self.labels)}
+
+    def _label(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return self._exact.get(text := _tidy(value), self._caseless.get(text.casefold(), value))
+
+    def split(self, series: pd.Series) -> tuple[list[pd.Series], Mask]:
+        try:
+            codes, values = distinct_values(series)
+        except TypeError:
+            raise one_value_only(self.name) from None
+        labels = np.array([*map(self._label, values), None], dtype=object)
+        changed = np.append(labels[:-1] != values.to_numpy(dtype=object), False)
+        part = series.reset_index(drop=True)
+        if isinstance(part.dtype, pd.CategoricalDtype):
+            levels = part.cat.categories
+            levels = levels.append(pd.Index(labels[changed], dtype=levels.dtype)).unique()
+            part = part.cat.set_categories(levels.drop(values[changed[:-1]]))
+        if changed.any():
+            part = part.copy()
+            part[changed[codes]] = labels[codes][changed[codes]]
+        return [part], np.zeros(len(part), dtype=bool)
+
+    def join(self, parts: Sequence[pd.Series], fields: Sequence[Field]) -> pd.Series:
+        return parts[0]
+
+    def restore(self, written: pd.Series, given: pd.Series, fields: Sequence[Field]) -> pd.Series:
+        return fields[0].overwrite(written, given, missing_fixed=False)

@@ -1,0 +1,158 @@
+"""Numbers and dates are found in any fixed text, and codes are told from measures, by the values."""
+
+import datetime as dt
+import time
+import traceback
+
+import numpy as np
+import pandas as pd
+import pytest
+
+N = 600
+RNG = np.random.default_rng(3)
+SIZES = RNG.lognormal(7, 1, N).round()
+SIGNED = RNG.normal(0, 2000, N).round()
+COUNTS = RNG.integers(60, 3000, N)
+INCHES = RNG.normal(68, 4, N).astype(int)
+QUARTERS = RNG.integers(4 * 2005, 4 * 2024, N)
+DAYS = pd.Timestamp("2020") + pd.to_timedelta(RNG.integers(0, 1500, N), "D")
+MOMENTS = DAYS + pd.to_timedelta(RNG.integers(0, 1440, N), "min")
+BIRTHS = pd.Timestamp("1940") + pd.to_timedelta(RNG.integers(0, 22_000, N), "D")
+EXPIRIES = pd.Timestamp(dt.date.today()) + pd.to_timedelta(RNG.integers(-700, 3000, N), "D")
+
+
+def seconds(stamps):
+    return (stamps - pd.Timestamp(0)).total_seconds()
+
+
+def written(form, *bounds):
+    return [form.format(*row) for row in zip(*(RNG.integers(*each, N) for each in bounds), strict=True)]
+
+
+QUANTITIES = {
+    "won": ([f"₩{x:,.0f}" for x in SIZES], SIZES),
+    "zloty": ([f"{x / 4:,.2f} zł".replace(",", " ").replace(".", ",") for x in SIZES], SIZES / 4),
+    "rupees": ([f"Rs. {x:,.0f}" for x in SIZES], SIZES),
+    "brackets": ([f"${x:,.0f}" if x >= 0 else f"(${-x:,.0f})" for x in SIGNED], SIGNED),
+    "minus last": ([f"{abs(x):.0f}" + "-" * int(x < 0) for x in SIGNED], SIGNED),
+    "plus": ([f"{x / 10:+.1f}%" if x else "0.0%" for x in SIGNED], SIGNED / 10),
+    "thousands": ([f"{x / 10:.1f}K" for x in SIZES], SIZES / 10),
+    "minutes": ([f"{x // 60}:{x % 60:02}" for x in COUNTS], COUNTS),
+    "hours": ([f"{x // 60}h {x % 60}m" for x in COUNTS], COUNTS),
+    "feet": ([f"{x // 12}'{x % 12}\"" for x in INCHES], INCHES),
+    "quarters": ([f"{x // 4}Q{x % 4 + 1}" for x in QUARTERS], QUARTERS),
+    "top-coded": ([str(x) if x < 80 else "80+" for x in COUNTS // 30], (COUNTS // 30).clip(max=80)),
+    "undetected": ([f"{x / 10:.1f}" if x >= 400 else "<40.0" for x in SIZES], SIZES.clip(min=399) / 10),
+    "sas": (DAYS.strftime("%d%b%Y").str.upper(), seconds(DAYS)),
+    "chinese": ([f"{day.year}年{day.month}月{day.day}日" for day in DAYS], seconds(DAYS)),
+    "german": (MOMENTS.strftime("%d.%m.%y %H:%M"), seconds(MOMENTS)),
+    "births": (BIRTHS.strftime("%m/%d/%y"), seconds(BIRTHS)),
+    "expiries": (EXPIRIES.strftime("%d-%b-%y"), seconds(EXPIRIES)),
+    "hhmm": (MOMENTS.hour * 100 + MOMENTS.minute, seconds(pd.Timestamp("1900") + (MOMENTS - DAYS))),
+}
+
+
+@pytest.mark.parametrize("kind", QUANTITIES)
+def test_a_quantity_is_read_by_size_and_written_as_it_was(kind, fit, rng):
+    cells, numbers = QUANTITIES[kind]
+    frame = pd.DataFrame({"x": cells})
+    table, _ = fit(frame)
+    values = table.read(frame)
+    np.testing.assert_allclose(values[:, 0], numbers)
+    pd.testing.assert_frame_equal(table.decode(values, rng), frame)
+    np.testing.assert_array_equal(fit(frame, roles=table.declarations)[0].read(frame), values)
+
+
+def test_a_run_of_days_settles_the_order_of_day_and_month(fit, rng):
+    moments = pd.Timestamp("2024-03-01") + pd.to_timedelta(rng.integers(0, 10 * 1440, N), "min")
+    for layout in ("%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"):
+        frame = pd.DataFrame({"x": moments.strftime(layout)})
+        np.testing.assert_array_equal(fit(frame)[0].read(frame)[:, 0], seconds(moments))
+
+
+def test_a_monthly_date_keeps_its_day(fit, rng):
+    frame = pd.DataFrame({"x": [f"05/{month:02}/{year}" for year in range(2018, 2024) for month in range(1, 13)]})
+    table, rows = fit(frame)
+    days = rng.integers(rows.values.min() // 86_400, rows.values.max() // 86_400, (300, 1))
+    assert table.decode(days * 86_400.0, rng).x.isin(frame.x).all()
+
+
+CODES = {
+    "limits": RNG.choice(["100/300", "250/500", "500/1000"], N),
+    "bands": RNG.choice(["18 - 29", "30 - 44", "45 - 59"], N),
+    "under": RNG.choice(["<5", "<10", "<20"], N),
+    "stores": written("Store {}", (1, 60)),
+    "diagnoses": written("E{}.{}", (10, 15), (0, 10)),
+    "sites": RNG.choice([101, 103, 104, 105, 108, 109, 110, 113, 116, 118, 121, 125, 130, 133], N),
+    "trades": RNG.choice(RNG.integers(1000, 9999, 150), N),
+    "Zip": RNG.choice(RNG.integers(10_000, 99_999, 300), N),
+}
+MEASURES = {
+    "weight": RNG.normal(170, 20, N).clip(100).astype(int),
+    "heaped": np.where(RNG.random(N) < 0.6, RNG.integers(24, 44, N) * 5, RNG.integers(120, 220, N)),
+    "score": np.append(RNG.integers(130, 170, N - 6) * 5 + 4, [850] * 6),
+    "year": RNG.choice([2004, 2007, 2008, 2013, 2019], N),
+    "salary": RNG.choice(RNG.integers(2000, 9000, 60), N),
+    "lines_of_code": RNG.lognormal(5, 2, N).astype(int),
+    "rent": RNG.integers(8, 48, N) * 50,
+}
+
+
+@pytest.mark.parametrize("name", [*CODES, *MEASURES])
+def test_codes_are_labels_and_measures_are_numbers(name, fit):
+    table, _ = fit(pd.DataFrame({name: (CODES | MEASURES)[name]}))
+    assert table.roles.role.tolist() == ["category" if name in CODES else "number"]
+
+
+IDENTIFIERS = {
+    "social": written("{}-{}-{}", (100, 900), (10, 99), (1000, 9999)),
+    "abroad": written("+49 {} {}", (150, 180), (10**6, 10**7)),
+    "local": written("({}) {}-{}", (200, 999), (200, 999), (1000, 9999)),
+    "host": written("10.{}.{}.{}", (0, 4), (0, 255), (0, 255)),
+    "order": written("ORD-{}", (1000, 9999)),
+    "subject": written("01-{}-{}", (701, 718), (1000, 1400)),
+    "address": written("{} Main St", (1, 9000)),
+}
+
+
+@pytest.mark.parametrize("kind", IDENTIFIERS)
+def test_a_formatted_identifier_is_no_quantity(kind, fit):
+    assert not fit(pd.DataFrame({"x": IDENTIFIERS[kind]}))[0].is_quantity("x")
+
+
+@pytest.mark.parametrize(
+    ("cells", "role", "first"),
+    [
+        (["007", "012", "345"], "number", 7),
+        (["Week 3", "Week 10", "Week 12"], "number", 3),
+        (["250/500", "100/300", "500/1000"], "number", 250),
+        (["2020Q1", "2020Q2", "2020Q3", "2021Q4"], "date", 4 * 2020),
+        ([2011970, 28031999, 15112001], "date:%d%m%Y", 86_400),
+        (["02|01|70", "28|03|99", "15|11|01"], "date:%d|%m|%y", 86_400),
+    ],
+)
+def test_a_declared_role_is_followed(cells, role, first, fit, rng):
+    frame = pd.DataFrame({"x": cells * 10})
+    table, rows = fit(frame, roles={"x": role}, rules=False)
+    assert (table.roles.role[0], rows.values[0, 0]) == (role.partition(":")[0], first)
+    pd.testing.assert_frame_equal(table.decode(rows.values, rng), frame)
+
+
+@pytest.mark.parametrize("piece", ["1", "1,", "1 ", "a", "a@", "Jan ", "1:", " ", "(", "0", "a;"])
+def test_a_very_long_cell_takes_no_time(piece, fit):
+    columns = {kind: [piece * 100_000 + "!", *QUANTITIES[kind][0][1:]] for kind in ("won", "sas", "minutes")}
+    began = time.process_time()
+    assert fit(pd.DataFrame(columns))[0].roles.role.tolist() == ["number", "date", "number"]
+    assert time.process_time() - began < 5
+
+
+def test_no_error_quotes_a_cell_of_rows_to_complete(fit, rng):
+    table, rows = fit(pd.DataFrame({"x": COUNTS, "flag": COUNTS % 2}))
+    secret = "Zebedee"
+    for attempt in (
+        lambda: table.known(pd.DataFrame({"x": [secret]}), rng, missing_fixed=False),
+        lambda: table.decode(rows.values[:1], rng, given=pd.DataFrame({"flag": [secret]}), missing_fixed=False),
+    ):
+        with pytest.raises(ValueError, match="olumn") as caught:
+            attempt()
+        assert secret not in "".join(traceback.format_exception(caught.value))
