@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_people, check_size
-from synthcity_fairvq.table.disclosure import People, fit_column, may_name_people
+from synthcity_fairvq.table.disclosure import FittedColumn, People, fit_column, may_name_people
 from synthcity_fairvq.table.parts import expand
 from synthcity_fairvq.table.relations import Rules, find_rules
 from synthcity_fairvq.table.rows import TrainingRows
@@ -44,7 +44,8 @@ def fit_table(
         people = People.named_by(frame.iloc[:, names.index(entity)], min_count)
     check_people(people.count, min_count, entity)
 
-    fitted, repeating, compounds = [], [], {}
+    fitted: list[FittedColumn] = []
+    repeating, compounds = [], {}
     for name, (_, series) in zip(names, frame.items(), strict=True):
         compound, parts = expand(name, series, names, people, declared.get(name), keep=name in keep)
         if compound is not None:

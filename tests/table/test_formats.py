@@ -15,6 +15,7 @@ SIGNED = RNG.normal(0, 2000, N).round()
 COUNTS = RNG.integers(60, 3000, N)
 INCHES = RNG.normal(68, 4, N).astype(int)
 QUARTERS = RNG.integers(4 * 2005, 4 * 2024, N)
+ROUNDED = RNG.integers(100, 1000, N) * RNG.choice([1, 100, 1000, 10_000], N)
 DAYS = pd.Timestamp("2020") + pd.to_timedelta(RNG.integers(0, 1500, N), "D")
 MOMENTS = DAYS + pd.to_timedelta(RNG.integers(0, 1440, N), "min")
 BIRTHS = pd.Timestamp("1940") + pd.to_timedelta(RNG.integers(0, 22_000, N), "D")
@@ -37,6 +38,10 @@ QUANTITIES = {
     "minus last": ([f"{abs(x):.0f}" + "-" * int(x < 0) for x in SIGNED], SIGNED),
     "plus": ([f"{x / 10:+.1f}%" if x else "0.0%" for x in SIGNED], SIGNED / 10),
     "thousands": ([f"{x / 10:.1f}K" for x in SIZES], SIZES / 10),
+    "shortened": (
+        [f"${x:.0f}" if x < 1e3 else f"${x / 1e3:.1f}K" if x < 1e6 else f"${x / 1e6:.2f}M" for x in ROUNDED],
+        ROUNDED,
+    ),
     "minutes": ([f"{x // 60}:{x % 60:02}" for x in COUNTS], COUNTS),
     "hours": ([f"{x // 60}h {x % 60}m" for x in COUNTS], COUNTS),
     "feet": ([f"{x // 12}'{x % 12}\"" for x in INCHES], INCHES),

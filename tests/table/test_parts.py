@@ -19,7 +19,7 @@ def survey():
         {
             "bp": [f"{high:.0f}/{low:.0f}" for high, low in pressures],
             "pay": np.where(reply == "", [f"${x:,.0f}" for x in rng.lognormal(8, 1, N)], reply),
-            "views": [f"{x:.0f}" if x < 999 else f"{x / 1000:.1f}K" for x in rng.lognormal(7, 1.5, N)],
+            "load": [f"{x:.0f} lb" if x % 1 < 0.4 else f"{x:.1f} kg" for x in rng.lognormal(4, 0.5, N)],
             "used": [";".join(np.array(OPTIONS)[rng.random(8) < 0.25]) or None for _ in range(N)],
             "sex": rng.choice(["Male", "Female", "FEMALE", "Female "], N, p=[0.5, 0.45, 0.046, 0.004]),
             "age": [str(age) if age < 80 else "80+" for age in rng.integers(18, 95, N)],
@@ -30,7 +30,7 @@ def survey():
 @pytest.fixture(scope="module")
 def model(survey):
     model = FairDiffuseVQVAE(epochs=2, random_state=0, verbose=False, fairness="none")
-    return model.fit(survey, protected=["sex", "age"], outcome="pay", after_outcome=["views"])
+    return model.fit(survey, protected=["sex", "age"], outcome="pay", after_outcome=["load"])
 
 
 def test_parts_come_back_as_the_column(survey, fit, rng):
@@ -52,16 +52,16 @@ def test_words_and_ticks_keep_their_shares_from_any_generator(rules, survey, gen
         words = [frame.pay.eq("n/a"), frame.pay.eq("refused"), frame.pay.isna(), frame.age.eq("80+"), frame.used.isna()]
         return [cells.mean() for cells in (*words, *(frame.used.dropna().str.contains(each) for each in OPTIONS))]
 
-    assert shares(output) == pytest.approx(shares(survey), rel=0.12)
+    assert shares(output) == pytest.approx(shares(survey), abs=0.015)
     assert output.bp.str.fullmatch(r"\d+/\d+").all()
-    assert output.views.str.fullmatch(r"\d+|\d+\.\dK").all()
+    assert output.load.str.fullmatch(r"\d+ lb|\d+\.\d kg").all()
 
 
 def test_fixed_text_of_few_people_is_not_kept(survey, fit, rng, tmp_path):
     frame = survey.assign(person=np.arange(N) // 8)
     frame.loc[:7, "used"] = ["Zeppelin", "Bus;Zeppelin"] * 4
     frame.loc[:7, ["pay", "age"]] = "ask Zebedee", ">117"
-    frame.loc[:7, "views"] = [f"{at}.5 zillion" for at in range(8)]
+    frame.loc[:7, "load"] = [f"{at}.5 zillion" for at in range(8)]
     table, rows = fit(frame, entity="person")
     output = table.decode(rows.values, rng)
     assert output.used[1] == "Bus"
@@ -88,7 +88,7 @@ def test_places_and_paths_are_not_ticks(fit, rng):
 
 
 def test_given_cells_are_kept(model):
-    given = {"bp": "150/90", "pay": "refused", "views": "2.5K", "used": "Tram;Car", "sex": "Female", "age": "80+"}
+    given = {"bp": "150/90", "pay": "refused", "load": "52.5 kg", "used": "Tram;Car", "sex": "Female", "age": "80+"}
     rows = model.sample(20, random_state=0, given=given | {"used": "Car; Tram", "sex": "FEMALE"})
     assert rows.drop_duplicates().to_dict("records") == [given]
 
@@ -115,7 +115,7 @@ def test_conditions_compare_sizes_and_tell_words_apart(model):
         (("age", "==", 200), "'age' runs from"),
         (("bp", "==", "120/800"), "runs from"),
         (("bp", "==", 120), "cannot hold 120"),
-        (("views", ">", "2.5K"), "several units"),
+        (("load", ">", "52.5 kg"), "several units"),
     ],
 )
 def test_a_mistaken_condition_is_refused(condition, message, model):

@@ -55,18 +55,20 @@ def _is_ragged(numbers: np.ndarray, rows: np.ndarray) -> bool:
     return bool(len(chi_square) and chi_square.mean() >= 2)
 
 
-def is_coded_text(profile: Profile, scale: NumberText) -> bool:
+def is_coded_text(profile: Profile) -> bool:
     """Whether text that reads as one number is a code: "007" is not "7", nor is "Store 17" an amount."""
-    is_read = ~np.isnan(profile.on(scale))
-    texts = profile.values[is_read]
-    digits = [cut[1] for cut in map(cut_number, spread(texts)) if cut]
+    some = spread(profile.values)
+    if (scale := NumberText.guess(some)) is None:
+        return False
+    texts = some[~np.isnan(scale.parse(some))]
+    digits = [cut[1] for cut in map(cut_number, texts) if cut]
     if (scale.width and scale.places == (0, 0)) or is_naming(scale.prefix, digits, is_short=profile.is_short_list):
         return not (scale.prefix == "+" and scale.negative)
     is_grade = profile.is_short_list and re.fullmatch(r"[A-Z]\w*|[-+].*", scale.suffix)  # "3B", "4+"
     if is_grade or (is_place(scale.suffix) and are_whole(digits)):
         return True
     # In a short list, "1.10" is not "1.1".
-    return len(is_read) <= FEW_VALUES and bool((scale.format(profile.on(scale)[is_read]) != texts.str.strip()).any())
+    return len(profile.values) <= FEW_VALUES and bool((scale.format(scale.parse(texts)) != texts.str.strip()).any())
 
 
 def is_naming(prefix: str, digits: Sequence[str], *, is_short: bool = False) -> bool:

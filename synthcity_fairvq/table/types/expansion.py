@@ -5,11 +5,11 @@ from __future__ import annotations
 import pandas as pd
 
 from synthcity_fairvq.table.types.compounds import Compound
-from synthcity_fairvq.table.types.numbers import NumberText
+from synthcity_fairvq.table.types.numbers import NumberText, count_units
 from synthcity_fairvq.table.types.profile import Profile
 from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, find_scale, infer_role, split_role
 from synthcity_fairvq.table.types.spellings import Spellings
-from synthcity_fairvq.table.types.templates import Template, has_several_units
+from synthcity_fairvq.table.types.templates import Template
 from synthcity_fairvq.table.types.ticks import Ticks
 
 
@@ -27,7 +27,7 @@ def find_compound(series: pd.Series, profile: Profile, declared: str | None, *, 
         return Spellings.of(series, profile) if is_text else None
     scale = find_scale(profile, role, layout)
     may_split = is_text and role != "date" and (role is not None or not keep or profile.is_mostly_rare)
-    is_unread = scale is None or (isinstance(scale, NumberText) and has_several_units(profile.values))
+    is_unread = scale is None or (isinstance(scale, NumberText) and len(count_units(profile.values)) > 1)
     if may_split and is_unread and (template := Template.of_forms(series, profile, role)):
         return template
     if scale is not None and (role or infer_role(profile, scale)[0]) != "category":

@@ -20,6 +20,9 @@ from synthcity_fairvq.table.types.scales import LONGEST_CELL, Places, Scale, sho
 _ONE_NUMBER = re.compile(r"([^0-9]*?)((?:(?<![\w.])\.)?[0-9](?:[.,' \u00a0\u202f]?[0-9]|[eE][-+]?[0-9])*)([^0-9]*)")
 # A hyphen after a letter joins, as in "ORD-1042", and ",-" ends a whole price.
 _MINUS_BEFORE, _MINUS_AFTER = re.compile(r"(?<!\w)[-\u2212]"), re.compile(r"(?<![.,])-$")
+FEWEST_IN_UNIT = 4
+"""Fixed text that is seen with fewer numbers than this, such as "<2.0", is a word."""
+
 _CONVENTIONS = ((".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'"))
 
 
@@ -54,6 +57,13 @@ def unsigned(before: str, after: str) -> tuple[str, str]:
     return _MINUS_BEFORE.sub("", before, 1), _MINUS_AFTER.sub("", after)
 
 
+def count_units(texts: pd.Series) -> Counter[tuple[str, str]]:
+    """The prefixes and suffixes, apart from signs, that a sample shows around several numbers."""
+    cuts = filter(None, map(cut_number, spread(texts, 2000)))
+    units = Counter(unsigned(before.removeprefix("+"), after) for before, _, after in cuts)
+    return Counter({unit: count for unit, count in units.items() if count >= FEWEST_IN_UNIT})
+
+
 @stored("NumberText")
 @dataclass(frozen=True)
 class NumberText(Scale):
@@ -81,8 +91,10 @@ class NumberText(Scale):
         check_fields(self, "places", "width")
 
     @classmethod
-    def guess(cls, texts: pd.Series) -> NumberText | None:
-        """The spelling that most of `texts` have, if they are numbers."""
+    def guess(cls, texts: pd.Series, around: tuple[str, str] | None = None) -> NumberText | None:
+        """The spelling that most of `texts` have, if they are numbers, or that of those with this text `around`."""
+        if around is not None:
+            texts = texts[[cut is not None and unsigned(*cut[::2]) == around for cut in map(cut_number, texts)]]
         some = spread(texts)
         cuts = [cut for cut in map(cut_number, some) if cut]
         affixes = Counter(unsigned(before, after) for before, _, after in cuts)

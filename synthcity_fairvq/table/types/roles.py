@@ -14,6 +14,7 @@ from synthcity_fairvq.table.rows import FEW_VALUES
 from synthcity_fairvq.table.types.codes import is_coded_text, why_codes
 from synthcity_fairvq.table.types.dates import Dates, DateText, Durations, Periods
 from synthcity_fairvq.table.types.dtypes import is_blank
+from synthcity_fairvq.table.types.magnitudes import Magnitudes
 from synthcity_fairvq.table.types.numbers import NumberText
 from synthcity_fairvq.table.types.profile import Profile
 from synthcity_fairvq.table.types.radix import MixedRadix, are_clock_times
@@ -75,11 +76,12 @@ def _find_scale(profile: Profile, role: Role | None, layout: str) -> Scale | Non
 def _text_scale(profile: Profile, role: Role | None) -> Scale | None:
     if profile.share_matching(_DURATION) == 1:
         return Durations("text")
-    number = NumberText.guess(profile.values)
+    if (role or not profile.is_short_list) and (shortened := _best(profile, role, Magnitudes.guess(profile))):
+        return shortened
+    number = NumberText.guess(profile.values) if role or not is_coded_text(profile) else None
     if number and _best(profile, role, number):
-        is_shown = not (number.prefix or number.suffix) or profile.is_shared(~np.isnan(profile.on(number)))
-        if is_shown and (role or not is_coded_text(profile, number)):
-            return number.censored(profile)
+        is_bare = not (number.prefix or number.suffix)
+        return number.censored(profile) if is_bare or profile.is_shared(number.spells(profile.values)) else None
     return _best(profile, role, DateText.guess(profile.values, declared=False), MixedRadix.guess(profile, role))
 
 
@@ -115,7 +117,8 @@ def infer_role(profile: Profile, scale: Scale | None) -> tuple[Role, str]:
         return ("number", "it holds durations") if scale.unit == "duration" else ("date", "it holds dates or times")
     if len(profile.values) <= 2 and not profile.is_mostly_rare:
         return "category", "it has at most two values"
-    is_bare = not (isinstance(scale, NumberText) and (scale.prefix or scale.suffix or scale.thousands))
+    is_marked = isinstance(scale, NumberText) and (scale.prefix or scale.suffix or scale.thousands)
+    is_bare = not (is_marked or isinstance(scale, Magnitudes))
     if is_bare and whole_numbers(profile, scale) is not None and (reason := why_codes(profile, profile.on(scale))):
         return "category", reason
     return "number", "it holds numbers"

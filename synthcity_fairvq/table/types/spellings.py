@@ -42,7 +42,9 @@ class Spellings(Compound):
         varied = (np.bincount(codes) > 1) & profile.shared(codes, len(keys))
         # The case of a word means nothing. That of a code may, if both cases are in regular use.
         are_words = any(re.search(r"[^\W\d_]{3}", key) and len(set(key)) > 1 for key in keys[varied])
-        labels, most, places = {}, {}, np.flatnonzero(varied[codes])
+        labels: dict[str, str] = {}
+        most: dict[int, int] = {}
+        places = np.flatnonzero(varied[codes])
         for at in places[np.argsort(-profile.rows[places], kind="stable")]:
             text, rows = profile.values.iloc[at], profile.rows[at]
             if codes[at] not in most or (not are_words and profile.common[at] and 10 * rows >= most[codes[at]]):

@@ -1,4 +1,4 @@
-"""Cells with several numbers ("148/80"), with one of several units ("12.5K", "1.2M"), or with words among numbers."""
+"""Cells with several numbers ("148/80"), with one of several units ("5 kg", "11 lb"), or with words among numbers."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from synthcity_fairvq.table.types.codes import are_coded_groups, are_whole, is_p
 from synthcity_fairvq.table.types.compounds import Compound, borrow
 from synthcity_fairvq.table.types.dtypes import is_blank
 from synthcity_fairvq.table.types.fields import Domain, Field
-from synthcity_fairvq.table.types.numbers import NumberText, cut_number, unsigned
+from synthcity_fairvq.table.types.numbers import FEWEST_IN_UNIT, NumberText, cut_number
 from synthcity_fairvq.table.types.profile import Profile
 from synthcity_fairvq.table.types.roles import most_stray
 from synthcity_fairvq.table.types.scales import Scale, short_text, spread
@@ -34,8 +34,6 @@ _NUMBERS = (
     re.compile(rf"({_SIGN}[0-9]+(?:[.,][0-9]+|[ \u00a0\u202f][0-9]{{3}}(?![0-9]))*)"),
     re.compile(rf"({_SIGN}[0-9]+(?:\.[0-9]+)?)"),
 )
-_FEWEST_VALUES = 4
-"""Fixed text that is seen with fewer numbers than this, such as "<2.0", is a word."""
 
 
 @stored("Template")
@@ -48,7 +46,7 @@ class Template(Compound):
             whole cell, and reads it on a scale of its own.
         words: Common cells that hold no number, commonest first.
         grammar: Which of `_NUMBERS` finds the numbers.
-        spellings: That of the first number in each form, as "850" has no decimals beside "12.5K".
+        spellings: That of the first number in each form, as "¥850" has no decimals beside "$12.50".
     """
 
     forms: tuple[tuple[str, ...], ...]
@@ -73,6 +71,7 @@ class Template(Compound):
     def of_forms(cls, series: pd.Series, profile: Profile, role: Role | None) -> Template | None:
         """For a column whose numbers stand in common fixed text, and which one scale cannot read."""
         is_list = len(profile.values) <= MOST_CODES and profile.rows[~profile.common].sum() < profile.rows.sum() / 20
+        is_list &= profile.share_matching(r".*\d\.\d.*") < 0.5  # decimals show a measure
         if role is None and (is_list or profile.is_short_list):
             return None
         templates = (cls._fitted(series, profile, role, grammar) for grammar in range(len(_NUMBERS)))
@@ -86,10 +85,14 @@ class Template(Compound):
         likely = Counter(tuple(cut[::2]) for cut in some if len(cut) > 1).most_common(FEW_VALUES // 4)
         if 2 * sum(count for _, count in likely) <= len(some):
             return None
+        commonest = likely[0][0]
+        slots = list(zip(*(cut[1::2] for cut in some if tuple(cut[::2]) == commonest), strict=True))
+        if role is None and not _are_measures([commonest], slots):
+            return None
         cuts = [split(short_text(value)) for value in profile.values]
         codes, found = pd.factorize(pd.Series([tuple(cut[::2]) for cut in cuts]))
-        is_form = profile.shared(codes, len(found)) & (found.map(len) == len(likely[0][0]))
-        is_form &= (np.bincount(codes) >= _FEWEST_VALUES) | [form == likely[0][0] for form in found]
+        is_form = profile.shared(codes, len(found)) & (found.map(len) == len(commonest))
+        is_form &= (np.bincount(codes) >= FEWEST_IN_UNIT) | [form == commonest for form in found]
         ranked = [at for at in np.argsort(-np.bincount(codes, profile.rows), kind="stable") if is_form[at]]
         forms = tuple(found[at] for at in ranked)
         unread = ~is_form[codes]
@@ -125,11 +128,9 @@ class Template(Compound):
         return "number" if self.forms else declared
 
     def n_ordered(self) -> int:
-        """Numbers in different units cannot be compared. A lone letter multiplies, as in "850" and "1.2K"."""
+        """Numbers in different units cannot be compared."""
         units = {"".join("".join(form).lower().split()).rstrip("s") for form in self.forms}
-        named = units - {""}
-        is_one = len(units) <= 1 or (len(named) == 1 and not re.fullmatch("[a-z]", min(named)))
-        return self._n_numbers if is_one else 0
+        return self._n_numbers if len(units - {""}) <= 1 else 0
 
     def cut(self, value: Any) -> Sequence[Any] | None:
         if value in self.words:
@@ -186,13 +187,6 @@ class Template(Compound):
         bounds = self.join(ends, fields)
         domain = replace(fields[0].domain(), dtype=bounds.dtype)
         return replace(domain, bounds=tuple(bounds)) if domain.bounds else domain
-
-
-def has_several_units(texts: pd.Series) -> bool:
-    """Whether the numbers stand in more than one fixed text, apart from their signs."""
-    cuts = filter(None, map(cut_number, spread(texts, 2000)))
-    units = Counter(unsigned(before.removeprefix("+"), after) for before, _, after in cuts)
-    return sum(count >= _FEWEST_VALUES for count in units.values()) > 1
 
 
 def _words(profile: Profile, unread: Mask) -> tuple[str, ...]:

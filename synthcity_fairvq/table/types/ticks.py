@@ -97,12 +97,13 @@ class Ticks(Compound):
         for own in flags.T:
             borrow(own, answered, ~np.isnan(own), rng)
         flags[~answered] = np.nan
-        yes = np.array([_cell(field, True) for field in fields[1:]])
-        ticks = (flags == yes) & answered[:, None]
-        if ticks.any():
-            rows = np.flatnonzero(answered & ~ticks.any(1))
-            drawn = rng.choice(len(yes), len(rows), p=ticks.sum(0) / ticks.sum())
-            flags[rows, drawn] = yes[drawn]
+        yes, no = (np.array([_cell(field, label) for field in fields[1:]]) for label in (True, False))
+        # An answer with no tick takes one from an answer with several, so that each option keeps its share.
+        ticks = flags == yes
+        empty = np.flatnonzero(answered & ~ticks.any(1))
+        ticks[np.arange(len(ticks)), (ticks * rng.random(ticks.shape)).argmax(1)] = False
+        rows, options = rng.permutation(np.argwhere(ticks & (no >= 0)))[: len(empty)].T
+        flags[rows, options], flags[empty[: len(options)], options] = no[options], yes[options]
 
     def join(self, parts: Sequence[pd.Series], fields: Sequence[Field]) -> pd.Series:
         ticks = np.column_stack([part.eq(True).to_numpy(dtype=bool) for part in parts[1:]])
