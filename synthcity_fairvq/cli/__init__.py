@@ -10,7 +10,6 @@ from contextlib import contextmanager
 
 from synthcity_fairvq.cli.arguments import parser
 from synthcity_fairvq.cli.flags import as_options
-from synthcity_fairvq.cli.paths import settle_paths
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -20,9 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     try:
         with _in_terminal():
-            settle_paths(args)
             from synthcity_fairvq.cli.commands import COMMANDS
+            from synthcity_fairvq.cli.paths import settle_paths
 
+            settle_paths(args)
             COMMANDS[args.command](args)
     except KeyboardInterrupt:
         print("fairvq: interrupted. No file was left half-written.", file=sys.stderr)

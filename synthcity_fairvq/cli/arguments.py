@@ -23,7 +23,11 @@ def _columns(command: argparse.ArgumentParser, kind: type) -> None:
 
 
 def _fitting(command: argparse.ArgumentParser) -> None:
-    command.add_argument("table", type=Path, help="the real rows: CSV, a Parquet file or a Parquet folder")
+    command.add_argument(
+        "table",
+        type=Path,
+        help="the real rows: CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS, or - for standard input",
+    )
     command.add_argument(
         "--generator", choices=GENERATOR_NAMES, default=GENERATOR_NAMES[0], help="default: %(default)s"
     )
@@ -49,15 +53,15 @@ def _sampling(command: argparse.ArgumentParser) -> None:
 
 
 def _files(command: argparse.ArgumentParser, *, reads: bool = True) -> None:
-    add = command.add_argument_group("CSV files, read and written").add_argument
-    add(
-        "--separator", type=read_separator, metavar="MARK", help="such as ';' or tab (default: a comma; a tab for .tsv)"
-    )
-    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, '.' or ',' (default: '.')")
-    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    title = "files (these are found from the table, unless you give them)" if reads else "CSV files"
+    add = command.add_argument_group(title).add_argument
+    add("--separator", type=read_separator, metavar="MARK", help="such as ',', ';' or tab")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, '.' or ','")
+    add("--encoding", metavar="NAME", help="such as utf-8, cp1252, or utf-8-sig for Excel")
     if reads:
         add("--thousands", choices=(",", ".", " ", "'"), metavar="MARK", help="the mark between thousands, if any")
         add("--skip-rows", type=read_count, metavar="N", help="lines above the column names in the real tables")
+        add("--sheet", metavar="NAME", help="the sheet that holds the real rows (default: the largest)")
         add("--blank", dest="blanks", action="append", metavar="TEXT", help="* text that means missing, such as NA")
 
 
@@ -79,7 +83,9 @@ def parser() -> argparse.ArgumentParser:
     demo.set_defaults(random_state=0)
 
     synthesize = command("synthesize", "learn a table and write a synthetic one")
-    synthesize.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: NAME-synthetic.csv or .parquet")
+    synthesize.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="default: NAME-synthetic, in the table's format"
+    )
     synthesize.add_argument(
         "--report",
         type=Path,
@@ -98,7 +104,9 @@ def parser() -> argparse.ArgumentParser:
 
     sample = command("sample", "write rows from a saved model")
     sample.add_argument("model", type=Path, help="a file that fit wrote")
-    sample.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help=".csv, .csv.gz or .parquet")
+    sample.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", required=True, help=".csv, .xlsx, .jsonl, .dta or .parquet"
+    )
     _sampling(sample)
     _fairness(sample)
     _files(sample, reads=False)

@@ -9,7 +9,6 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +17,13 @@ from tqdm import tqdm
 
 import synthcity_fairvq as fairvq
 from synthcity_fairvq.cli.arguments import parser
+from synthcity_fairvq.cli.dialects import given_dialect, output_dialect, sampling_flags
 from synthcity_fairvq.cli.flags import chosen
 from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of
 from synthcity_fairvq.common import replacing
 from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
 from synthcity_fairvq.io.models import upgraded
-from synthcity_fairvq.io.tables import Dialect, check_format, example_rows, read_table, write_table
+from synthcity_fairvq.io.tables import Dialect, check_output, example_rows, read_table, read_with_dialect, write_table
 from synthcity_fairvq.options import (
     MIN_COUNT,
     DrawOptions,
@@ -47,18 +47,21 @@ HELD_OUT = 0.2
 def fit(args: Namespace) -> None:
     _fitted(args, _real_rows(args)).save(args.output)
     _say(f"Wrote the model to {args.output}.")
+    if flags := sampling_flags(_dialect(args)):
+        _say(f"For CSV in the form of {args.table}, give `fairvq sample` these options: {flags}")
 
 
 def sample(args: Namespace) -> None:
-    check_format(args.output)
+    check_output(args.output, args.rows or 0)
     model = fairvq.load(args.model, device=args.device)
     _write_rows(args, model, args.rows, **chosen(args, DrawOptions))
 
 
 def synthesize(args: Namespace) -> None:
-    check_format(args.output)
     check_row_count(args.rows or 0)
+    check_output(args.output, args.rows or 0)
     real = _real_rows(args)
+    check_output(args.output, len(real) if args.rows is None else args.rows, real.shape[1])
     rows_wanted(args, real, _dialect(args))  # a mistake there should not wait for the end of training
     _synthesize(args, real)
 
@@ -71,9 +74,9 @@ def demo(args: Namespace) -> None:
 
 
 def evaluate(args: Namespace) -> None:
-    real, dialect = _real_rows(args), _dialect(args)
-    holdout = args.holdout and read_table(args.holdout, dialect, like=real)
-    synthetic = read_table(args.synthetic, _dialect(args, skip_rows=0), like=real)
+    real = _real_rows(args)
+    holdout = args.holdout and read_table(args.holdout, given_dialect(args), like=real)
+    synthetic = read_table(args.synthetic, given_dialect(args, skip_rows=None, sheet=None), like=real)
     _report(args, real, synthetic, holdout, altered=None)
 
 
@@ -124,13 +127,14 @@ def _given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
-def _dialect(args: Namespace, **changes: Any) -> Dialect:
-    return Dialect(**_given(args, *(field.name for field in fields(Dialect))) | changes)
+def _dialect(args: Namespace) -> Dialect:
+    """That of the real table once it has been read, and otherwise what the options say."""
+    return getattr(args, "dialect", None) or given_dialect(args)
 
 
 def _real_rows(args: Namespace) -> pd.DataFrame:
     not_numbers = [name for name, role in args.roles or () if role != "number"]
-    real = read_table(args.table, _dialect(args), text_columns=[*not_numbers, args.entity])
+    real, args.dialect = read_with_dialect(args.table, given_dialect(args), text_columns=[*not_numbers, args.entity])
     _say(f"Read {len(real):,} rows of {real.shape[1]:,} columns from {args.table}.")
     return real
 
@@ -200,8 +204,10 @@ def _write_rows(
             yield batch
             bar.update(len(batch))
 
-    with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=args.verbose is False, leave=False) as bar:
-        write_table(watched(batches), args.output, example, dialect)
+    check_output(args.output, batches.n_rows, example.shape[1])
+    hidden = args.verbose is False or None  # None hides it from all but a terminal
+    with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=hidden, leave=False) as bar:
+        write_table(watched(batches), args.output, example, output_dialect(args, dialect))
     _say(f"Wrote {batches.n_rows:,} synthetic rows to {args.output}.")
     return kept
 

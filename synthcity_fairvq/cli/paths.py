@@ -6,24 +6,28 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from synthcity_fairvq.io.tables import STDIN, output_name
+
 
 def settle_paths(args: Namespace) -> None:
     """Fill in the outputs that were not named, and refuse those that cannot or must not be written."""
     if args.command == "demo":
         args.folder.mkdir(parents=True, exist_ok=True)
         args.output, args.report = args.folder / "adult-synthetic.csv", args.folder / "adult-report.html"
-    elif args.command == "synthesize":
-        name = args.table.absolute().name
-        plain = Path(name[:-3] if name.lower().endswith(".gz") else name)
-        args.output = args.output or Path(
-            f"{plain.stem}-synthetic{'.parquet' if args.table.is_dir() else plain.suffix}"
-        )
-        args.report = Path(f"{plain.stem}-report.html") if args.report is True else args.report
 
-    inputs, outputs = _named(args, "table", "synthetic", "holdout", "model"), _named(args, "output", "report")
+    inputs = _named(args, "table", "synthetic", "holdout", "model")
+    if inputs.count(STDIN) > 1:
+        raise ValueError("Only one table can come from standard input.")
+    inputs = [path for path in inputs if path != STDIN or hasattr(args, "model")]
     for path in inputs:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist.")
+    if args.command == "synthesize":
+        name = output_name(args.table)
+        args.output = args.output or Path(f"{name.stem}-synthetic{name.suffix}")
+        args.report = Path(f"{name.stem}-report.html") if args.report is True else args.report
+
+    outputs = _named(args, "output", "report")
     for path in outputs:
         _check_output(path, inputs)
     if len({path.resolve() for path in outputs}) < len(outputs):

@@ -93,7 +93,8 @@ class Run:
         allowed = math.inf if self.deadline is None else max((self.deadline - began) * time_share, 1e-3)
         best, best_loss, waited, progress, checks_done = None, math.inf, 0, 0.0, 0
         pending: list[Mapping[str, Tensor]] = []
-        with tqdm(total=steps, desc=f"{name} on {self.device.type}", disable=not self.verbose, leave=False) as bar:
+        hidden = not self.verbose or None  # None hides it from all but a terminal or a notebook
+        with tqdm(total=steps, desc=f"{name} on {self.device.type}", disable=hidden, leave=False) as bar:
             for done in range(1, steps + 1):
                 pending.append({key: loss.detach() for key, loss in step(progress).items()})
                 # The slack keeps a slow first step from changing a fit that the budget does not bind.

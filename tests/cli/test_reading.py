@@ -1,4 +1,8 @@
 import gzip
+import io
+import traceback
+import unicodedata
+import zipfile
 
 import pandas as pd
 import pyarrow as pa
@@ -15,8 +19,23 @@ def lines(rows=(HEADER, *ROWS), separator=",", end="\n"):
     return "".join(separator.join(row) + end for row in rows)
 
 
-def with_pay(spell):
-    return lines([HEADER, *([a, b, spell(pay), d] for a, b, pay, d in ROWS)], ";")
+def with_pay(spell, separator=";"):
+    return lines([HEADER, *([a, b, spell(pay), d] for a, b, pay, d in ROWS)], separator)
+
+
+def zipped(**members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name.replace("_", "."), text)
+    return data.getvalue()
+
+
+def replaced(row, column, text, rows=ROWS):
+    return [[text if (i, j) == (row, column) else cell for j, cell in enumerate(each)] for i, each in enumerate(rows)]
+
+
+CLEAN = pd.DataFrame(ROWS, columns=HEADER, dtype=object).astype({"age": "int64", "pay": "float64"})
+TOTAL = CLEAN["pay"].sum()
 
 
 @pytest.fixture
@@ -46,42 +65,133 @@ def read(tmp_path):
         (with_pay(lambda pay: pay.replace(".", ",")), {"separator": ";", "decimal": ","}),
         (with_pay(lambda pay: f"1.{pay[1:-2]},5"), {"separator": ";", "decimal": ",", "thousands": "."}),
         (with_pay(lambda pay: f"1\u00a0{pay[1:]}"), {"separator": ";", "thousands": " "}),
+        (lines(separator=";"), {}),
+        (lines(separator="\t"), {}),
+        (lines(separator="|"), {}),
+        (lines(end="\r"), {}),
+        (lines().encode("cp1252"), {}),
+        (lines(separator="\t").encode("utf-16"), {"name": "table.txt"}),
+        (lines().encode("utf-8-sig"), {"encoding": "utf-8"}),
+        (unicodedata.normalize("NFD", lines()), {}),
+        (lines([[f'"{cell}"' for cell in row] for row in (HEADER, *ROWS)], ", "), {}),
+        (lines([HEADER]) + lines(ROWS, end=",\n"), {}),
+        (with_pay(lambda pay: pay.replace(".", ",")), {}),
+        (with_pay(lambda pay: f'"{pay.replace(".", ",")}"', ","), {}),
+        (with_pay(lambda pay: f"1.{pay[1:-2]},50").encode("cp1252"), {}),
+        (with_pay(lambda pay: f"1\u00a0{pay[1:-2]},5"), {}),
+        ("sep=;\n" + lines(separator=";"), {}),
+        ("sep=;\n" + lines(separator=";"), {"separator": ";", "skip_rows": 1}),
+        ("who,years,money,kind\n" + lines(), {"skip_rows": 1}),
+        (zipped(table_csv=lines(), README_txt="About"), {"name": "export.zip"}),
     ],
     ids=lambda value: "-".join(value) if isinstance(value, dict) else "",
 )
 def test_every_way_of_saving_gives_the_same_table(read, content, options):
-    expected = pd.DataFrame(ROWS, columns=HEADER).astype({"age": "int64", "pay": "float64"})
-    pd.testing.assert_frame_equal(read(content, **options), expected)
+    pd.testing.assert_frame_equal(read(content, **options), CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "skipped"),
+    [
+        ("Payroll\n" + lines(), {}, "line 1."),
+        ("Payroll,,,\n,,,\n" + lines(), {}, "line 1."),
+        ("Payroll, May, draft\nExported,2020-05-31\n\n" + lines(), {}, "lines 1, 2."),
+        ("Payroll, May\n\n" + with_pay(lambda pay: pay.replace(".", ",")), {}, "line 1."),
+        ("Person,,Job,\n" + lines(), {}, "line 1."),
+        (lines([HEADER, ["", "years", "EUR", ""], *ROWS]), {}, "line 2."),
+        (lines([HEADER, ["Who?", "How old?", "How much?", "Which?"], *ROWS]), {"skip_rows": 0}, "line 2."),
+        (lines([HEADER, *ROWS[:9]]) + "\ufeff" + lines([HEADER, *ROWS[9:]]), {}, "line 11."),
+        (lines() + f"Total,,{TOTAL},\n", {}, "line 26."),
+        (lines() + f',,"${TOTAL:,.2f}",\n', {}, "line 26."),
+        (lines() + f"Alle,{CLEAN['age'].sum()},{TOTAL},NA\n", {}, "line 26."),
+        (
+            lines() + f"Total,,{TOTAL},\nAverage,35,1426,\n\nSource: ERP,,,\n(24 rows affected)\n",
+            {},
+            "lines 26, 27, 29, 30.",
+        ),
+        (lines() + "Confidential\n", {}, "line 26."),
+        (lines([HEADER, *ROWS[:2], ["East Total", "47", "2038", ""], *ROWS[2:]]), {}, "line 4."),
+        (lines([HEADER, ["Total", "", str(TOTAL), ""], *ROWS]), {}, "line 2."),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_lines_that_are_not_data_are_skipped_and_named(read, caplog, content, options, skipped):
+    pd.testing.assert_frame_equal(read(content, **options), CLEAN)
+    assert [message.partition(": ")[2] for message in caplog.messages] == [skipped]
+
+
+@pytest.mark.parametrize("last", ["P99,,,", ",41,,", "Total Inc,41,1200.5,NA", "P99,41,99999.5,NA"])
+def test_an_unusual_last_person_is_no_footer(read, last):
+    assert len(read(lines() + last)) == len(ROWS) + 1
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "written", "value"),
+    [
+        (23, 3, '"12 High St\nLeeds\nLS1"', "12 High St\nLeeds\nLS1"),
+        (0, 3, '"open', '"open'),
+        (5, 0, '"Great" stuff', '"Great" stuff'),
+        (5, 3, '12" pipe', '12" pipe'),
+        (5, 2, "(12.5)", "(12.5)"),
+        (5, 3, "long " * 10**5 + "text", "long " * 10**5 + "text"),
+    ],
+    ids=range(6),
+)
+def test_an_odd_cell_costs_no_row(read, row, column, written, value):
+    table = read(lines([HEADER, *replaced(row, column, written)]))
+    assert (len(table), table.iloc[row, column]) == (len(ROWS), value)
+
+
+def test_two_stray_quotes_swallow_no_row(read):
+    rows = replaced(3, 0, '"Great stuff', replaced(19, 0, '"Never again'))
+    assert read(lines([HEADER, *rows], "\t"), "table.tsv")["id"].tolist() == [row[0] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("cells", "beside", "options", "values"),
+    [
+        (["1.499", "993"], "2,5", {}, [1499, 993]),
+        (["1.499", "993"], "2.5", {}, [1.499, 993]),
+        (["1.499", "993"], "x", {"thousands": "."}, [1499, 993]),
+        (["1.499", "993"], "x", {"decimal": "."}, [1.499, 993]),
+        (["1.499", "1.200.000"], "x", {}, [1499, 1200000]),
+        (["1.499", "0"], "x", {}, [1.499, 0]),
+        (["1,499", "993"], "2,5", {}, [1.499, 993]),
+        (["1,499", "993"], "x", {}, ["1,499", "993"]),
+        (["1.499 €", "993 €"], "2,5", {}, ["1499 €", "993 €"]),
+        (["1.499", "n/a"], "2,5", {}, ["1499", "n/a"]),
+        (["$1,244", "($5)"], "x", {}, ["$1,244", "($5)"]),
+        (["31.01.2024", "148/80"], "2,5", {}, ["31.01.2024", "148/80"]),
+    ],
+)
+def test_one_column_settles_the_marks_of_another(read, cells, beside, options, values):
+    text = lines([["amount", "other"], *([cell, beside] for cell in cells)], "\t")
+    assert read(text, "table.tsv", **options)["amount"].tolist() == values
 
 
 @pytest.mark.parametrize(
     ("content", "options", "advice"),
     [
-        (lines(separator=";"), {}, "--separator ';'"),
-        (lines(separator="\t"), {}, "--separator tab"),
-        (with_pay(lambda pay: pay.replace(".", ",")), {}, "--separator ';'"),
-        (with_pay(lambda pay: f"1\u00a0{pay[1:-2]},5"), {"separator": ";"}, "'pay'.* --decimal ',' --thousands ' '"),
         (lines(separator=";"), {"separator": ";", "decimal": ","}, r"'pay'.* --decimal '\.'"),
-        (with_pay(lambda pay: f"1,{pay[1:-2]}"), {"separator": ";"}, "--thousands ',' or --decimal ','"),
-        (with_pay(lambda pay: f"1.{pay[1:-2]}"), {"separator": ";"}, r"--thousands '\.' or --decimal '\.'"),
-        (lines() + "P99,41,(12.5),NA\n", {}, "'pay' writes negative numbers as"),
-        ("Payroll\n" + lines(), {}, "--skip-rows"),
-        ("Payroll,,,\n,,,\n" + lines(), {}, "--skip-rows"),
-        ("who,years,money,kind\n" + lines(), {}, "--skip-rows"),
-        ("sep=;\n" + lines(separator=";"), {}, "--skip-rows 1"),
-        (lines([HEADER, ["", "years", "EUR", ""], *ROWS]), {}, "units"),
+        (with_pay(lambda pay: f"1,{pay[1:-2]}"), {}, "--thousands ',' or --decimal ','"),
+        (with_pay(lambda pay: f"1.{pay[1:-2]}"), {}, r"--thousands '\.' or --decimal '\.'"),
+        (with_pay(lambda pay: f"1.{pay[1:-2]}", "\t") + "P99\t41\t993\tNA", {}, "'pay'.* two ways"),
+        ("who,years,money,kind\n" + lines(), {}, "--skip-rows 0 .* units.* --skip-rows 1"),
         (lines(ROWS), {}, "looks like a row of data"),
-        (lines() + lines(), {}, "comes again"),
-        (lines([["id", "pay", "pay", "label"], *ROWS]), {}, "Columns 2 and 3 have the same name"),
-        (lines() + f"Total,,{sum(float(row[2]) for row in ROWS)},\n", {}, "total of 'pay'"),
         (lines() + "P99,41\n", {}, "Row 26 has 2 field"),
-        (lines([HEADER, ["P99", "41", "5", '"open'], *ROWS]), {}, "never closed"),
-        (lines().encode("cp1252"), {}, "--encoding"),
-        (lines().encode("utf-16"), {}, "--encoding"),
+        (lines([HEADER, *replaced(5, 3, "Zoë, Jr.")]), {}, "Row 7 has 5 field"),
+        (lines([HEADER[1:], *ROWS]), {}, "Row 2 has 4 field"),
+        (lines([HEADER, *replaced(3, 0, '"P03', replaced(19, 0, 'P19"'))]), {}, "lines 5 to 21 one row"),
+        (lines().encode("cp1252"), {"encoding": "utf-8"}, "--encoding"),
         (gzip.compress(lines().encode())[:-40], {"name": "table.csv.gz"}, "runcated"),
+        (zipped(a_csv=lines(), b_csv=lines()), {"name": "export.zip"}, "2 tables"),
         (lines([HEADER]), {}, "no rows"),
         ("", {}, "empty"),
-        (lines(), {"name": "table.xlsx"}, "does not say its format"),
+        ("\n\n", {}, "empty"),
+        ('{"id": "P01"}\n{"id": P99}', {"name": "table.jsonl"}, "Line 2 is not valid JSON"),
+        (lines(), {"name": "table.doc"}, "does not say its format"),
+        (lines(), {"name": "table.xlsx"}, "not an Excel file"),
+        (lines(), {"name": "table.dta"}, "not a Stata file"),
         (lines(), {"name": "table.parquet"}, "not a parquet file"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -89,7 +199,8 @@ def test_every_way_of_saving_gives_the_same_table(read, content, options):
 def test_a_doubtful_file_gets_its_cause_and_no_cell_is_quoted(read, content, options, advice):
     with pytest.raises(ValueError, match=advice) as caught:
         read(content, **options)
-    assert not any(cell in str(caught.value) for cell in ("P0", "P99", "Zoë"))
+    shown = "".join(traceback.format_exception(caught.value))
+    assert not any(cell in shown for cell in ("P0", "P99", "Zoë"))
 
 
 @pytest.mark.parametrize(

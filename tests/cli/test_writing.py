@@ -10,7 +10,7 @@ import pytest
 from synthcity_fairvq.io.tables import Dialect, read_table, write_table
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "'=quoted", "+1 555 0100"]
-HARMLESS = ["-5", "-1.5e-3", "-", "+4930123", "<=50K", "it's", "a\r=1+1"]
+HARMLESS = ["-5", "-1.5e-3", "-", "+4930123", "<=50K", "it's", "-5.2 °C", "a\r=1+1"]
 
 
 @pytest.mark.parametrize("dtype", ["object", "string", "category"])
@@ -45,7 +45,7 @@ def test_parquet_has_one_schema_when_the_first_batch_is_blank(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == [*blank.to_dict("records"), *later.to_dict("records")]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx", "out.jsonl"])
 def test_written_batches_are_let_go(tmp_path, name):
     made = []
 

@@ -1,19 +1,26 @@
-"""Tables in CSV and Parquet files, read without guessing and written whole or not at all."""
+"""Table files, read as people save them and written whole or not at all."""
 
+from synthcity_fairvq.io.tables.arrow import arrow_schema, from_arrow, to_arrow
 from synthcity_fairvq.io.tables.cells import cells_like
+from synthcity_fairvq.io.tables.dialect import Dialect
 from synthcity_fairvq.io.tables.example import example_rows
-from synthcity_fairvq.io.tables.formats import Dialect, check_format
-from synthcity_fairvq.io.tables.reading import from_arrow, read_table
-from synthcity_fairvq.io.tables.writing import arrow_schema, to_arrow, write_table
+from synthcity_fairvq.io.tables.formats import check_output, is_tsv
+from synthcity_fairvq.io.tables.reading import read_table, read_with_dialect
+from synthcity_fairvq.io.tables.sources import STDIN, output_name
+from synthcity_fairvq.io.tables.writing import write_table
 
 __all__ = [
+    "STDIN",
     "Dialect",
     "arrow_schema",
     "cells_like",
-    "check_format",
+    "check_output",
     "example_rows",
     "from_arrow",
+    "is_tsv",
+    "output_name",
     "read_table",
+    "read_with_dialect",
     "to_arrow",
     "write_table",
 ]

@@ -1,22 +1,24 @@
-"""From the text of CSV cells to typed columns. Text becomes a number only where that loses nothing."""
+"""From cells to typed columns. Text becomes a number only where that loses nothing."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.io.tables.formats import Dialect
+from synthcity_fairvq.io.tables.dialect import Dialect
+from synthcity_fairvq.io.tables.grid import SPACE, tidy
+from synthcity_fairvq.io.tables.marks import ungrouped
 from synthcity_fairvq.table import number_pattern, plain_number
 
-SPACE = " "
-"""A cell of nothing but spaces. It stays text, so that such missing values are written back as they came."""
-
 _EXACT_DIGITS = 18  # that int64 holds
+_NUMBERS = ("integer", "floating", "mixed-integer-float")
 
 
 def _all_match(texts: pd.Series, pattern: str) -> bool:
@@ -27,73 +29,65 @@ def _are_whole(texts: pd.Series) -> bool:
     return _all_match(texts, rf"(?=[-0-9]+$){number_pattern(digits=_EXACT_DIGITS)}")
 
 
-def _plain(texts: pd.Series, dialect: Dialect) -> pd.Series:
+def _plain(texts: pd.Series, point: str, thousands: str) -> pd.Series:
     """`texts`, with the numbers among them as Python spells them."""
-    pattern = re.compile(number_pattern(dialect.point, dialect.thousands or "", _EXACT_DIGITS))
+    pattern = re.compile(number_pattern(point, thousands, _EXACT_DIGITS))
     return pd.Series(
         [plain_number(match) if (match := pattern.fullmatch(text)) else text for text in texts], dtype=object
     )
 
 
-def _check_marks(name: str, texts: pd.Series, dialect: Dialect) -> None:
-    """Stop at numbers that can be read in two ways, or that are written with other marks than the user named."""
-    numbers = texts[texts.str.contains("[0-9]")]
-
-    def fit(point: str, thousands: str | None) -> bool:
-        # Most, not all: one "n/a 2" must not hide a column of decimal commas.
-        return numbers.str.fullmatch(number_pattern(point, thousands or "")).mean() >= 0.9
-
-    if 2 * len(numbers) < len(texts):
-        return
-    # Files with semicolons come from places that write a thousand as 1.000.
-    in_doubt = dialect.separator == ";" and dialect.decimal is None
-    if in_doubt and _all_match(numbers, number_pattern(",", ".")) and fit(".", None) and "." in "".join(numbers):
-        readings = [(",", "."), (".", None)]
-    elif fit(dialect.point, dialect.thousands):
-        return
-    else:
-        marks = ((point, [mark for mark in (None, ",", ".", " ") if mark != point]) for point in ".,")
-        readings = [(point, found[0]) for point, others in marks if (found := [m for m in others if fit(point, m)])]
-        # The table layer models these as numbers, and writes them back in their own spelling.
-        if len(readings) == 1 and readings[0][1] != " " and not (dialect.decimal or dialect.thousands):
-            return
-    if readings:
-        options = (f"--decimal '{point}'" + (f" --thousands '{mark}'" if mark else "") for point, mark in readings)
-        raise ValueError(
-            f"The column {name!r} holds numbers whose marks need naming: pass {' or '.join(options)}. "
-            f"If they are labels, pass --role '{name}=category'."
-        )
+def _numbers(texts: pd.Series, dialect: Dialect) -> pd.Series | None:
+    """`texts` as whole numbers or floats, if all of them are."""
+    # Digits in spaced groups are as often a code, unless some have a fraction.
+    spaced = [" "] if any(dialect.point in text for text in texts) else []
+    for thousands in (dialect.thousands or "", *spaced):
+        if _all_match(texts, number_pattern(dialect.point, thousands, _EXACT_DIGITS)):
+            plain = _plain(texts, dialect.point, thousands)
+            if len(plain) and _are_whole(plain):
+                return plain.astype(np.int64)
+            if _all_match(plain, number_pattern()):
+                return plain.astype(np.float64)
+    return None
 
 
-def _check_signs(name: str, texts: pd.Series) -> None:
-    """Stop at negative numbers as accountants and typesetters write them, which would else be lost as stray text."""
-    odd = texts.str.fullmatch(r"\([0-9.,]+\)|[0-9.,]+-|\u2212[0-9.,]+")
-    if odd.any() and (odd | texts.str.fullmatch(r"[0-9.,]+")).mean() >= 0.9:
-        raise ValueError(
-            f"The column {name!r} writes negative numbers as (5), 5- or with a typeset minus. Write them as -5, "
-            f"or if they are labels, pass --role '{name}=category'."
-        )
-
-
-def typed(name: str, texts: pd.Series, dialect: Dialect, *, is_text: bool) -> pd.Series:
-    """A column of whole numbers, of fractions, or of text as it was written.
+def typed(cells: np.ndarray, dialect: Dialect, *, is_text: bool) -> pd.Series:
+    """A CSV column of whole numbers, of fractions, or of text as it was written. None is a missing value.
 
     Args:
         is_text: The user has said that the column holds no quantity, so "1.10" is not 1.1.
     """
-    codes, distinct = pd.factorize(texts)
-    values = plain = pd.Series(distinct, dtype=object)
-    if not is_text and not _are_whole(values):
-        _check_signs(name, values)
-        _check_marks(name, values, dialect)
-        plain = _plain(values, dialect)
-    if len(values) and _are_whole(plain):
-        values = plain.astype(np.int64).astype("Int64" if (codes < 0).any() else np.int64)
-    elif not is_text and _all_match(plain, number_pattern()):
-        values = plain.astype(np.float64)
-    elif dialect.thousands:  # numbers among other text, whose marks the table layer would have to guess
-        values = plain.str.replace(".", dialect.point).where(plain != values, values)
-    return pd.Series(values.array.take(codes, allow_fill=True), dtype=values.dtype, name=name)
+    codes, distinct = pd.factorize(cells)
+    values = pd.Series(distinct, dtype=object)
+    if len(values) and _are_whole(values):
+        values = values.astype(np.int64)
+    elif not is_text:
+        numbers = _numbers(values, dialect)
+        values = pd.Series(ungrouped(distinct, dialect), dtype=object) if numbers is None else numbers
+    values = values.astype("Int64") if values.dtype == np.int64 and (codes < 0).any() else values
+    return pd.Series(values.array.take(codes, allow_fill=True), dtype=values.dtype)
+
+
+def stored(cells: np.ndarray, dialect: Dialect, *, is_text: bool) -> pd.Series:
+    """A column of a format whose cells have types of their own. Text stays text, unless it lies among numbers."""
+    column = pd.Series(cells, dtype=object)
+    is_str = np.array([isinstance(cell, str) for cell in cells], bool)
+    if is_str.any() and not is_text:
+        among_numbers = pd.api.types.infer_dtype(column[~is_str]) in _NUMBERS
+        numbers = _numbers(column[is_str], dialect) if among_numbers else None
+        column[is_str] = ungrouped(cells[is_str], dialect) if numbers is None else numbers.tolist()
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "integer" and column.dropna().abs().max() < 2**63:
+        return column.astype("Int64" if column.isna().any() else np.int64)
+    if kind == "boolean":
+        return column.astype("boolean" if column.isna().any() else bool)
+    if kind in ("floating", "mixed-integer-float", "empty"):
+        return column.astype(np.float64)
+    # A sheet shows midnight as a day, so one column may hold both days and times.
+    if kind in ("date", "datetime") and any(isinstance(cell, datetime) for cell in cells):
+        with suppress(pd.errors.OutOfBoundsDatetime):
+            return pd.to_datetime(column)
+    return column.infer_objects() if kind == "timedelta" else column
 
 
 def _boolean(text: str) -> bool:
@@ -123,15 +117,17 @@ def cells_like(texts: pd.Series, model: pd.Series, dialect: Dialect) -> pd.Serie
     kind = pd.api.types.infer_dtype(known)
     codes, distinct = pd.factorize(texts.mask(texts == SPACE) if kind in _PARSERS else texts)
     spelled = pd.Series(distinct, dtype=object)
-    plain = _plain(spelled, dialect)
+    bare = pd.Series(ungrouped(spelled, dialect), dtype=object)
+    numbers = _numbers(spelled, dialect) if kind in _NUMBERS else None
+    plain = _plain(bare, dialect.point, "") if numbers is None else numbers.astype(str)
     if kind in _PARSERS:
         try:
             values = list(map(_PARSERS[kind], plain))
         except (ValueError, ArithmeticError):
             raise ValueError(f"The column {model.name!r} holds {kind} values, and was given other text.") from None
     else:
-        labels = {str(label).strip(): label for label in known}
-        values = list(map(labels.get, spelled, plain.str.replace(".", dialect.point).where(plain != spelled, spelled)))
+        labels = {tidy(str(label)): label for label in known}
+        values = list(map(labels.get, spelled, (labels.get(text, text) for text in bare)))
     column = pd.Series(np.array([*values, None], dtype=object)[codes], index=texts.index, name=model.name)
     if kind == "datetime64" and known.dt.tz is not None:
         zoned = column.map(lambda time: time if time.tz else time.tz_localize(known.dt.tz), na_action="ignore")

@@ -1,64 +1,57 @@
-"""Which format a path names, and how a CSV file is spelled."""
+"""Which format a file's name stands for, and what each format can hold."""
 
 from __future__ import annotations
 
-import codecs
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
 
-_PARQUET = (".parquet", ".pq")
-_TEXT = (".csv", ".tsv", ".txt")
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "CSV"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "JSON Lines"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "Excel"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    ".dta": "Stata",
+    **dict.fromkeys((".sav", ".zsav"), "SPSS"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
+}
+WRITTEN_AS_TEXT = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson")
+WRITTEN = (*WRITTEN_AS_TEXT, ".xlsx", ".parquet", ".pq", ".dta")
+EXCEL_ROWS, EXCEL_COLUMNS = 2**20 - 1, 2**14  # a sheet's, less the row of names
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def is_gzip(path: Path) -> bool:
+def is_gzip(path: PurePath) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def is_parquet(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in _PARQUET
+def suffix_of(path: PurePath) -> str:
+    return PurePath(path.name.lower().removesuffix(".gz")).suffix
 
 
-def check_format(path: Path) -> None:
-    if not is_parquet(path) and _suffix(path) not in _TEXT:
-        raise ValueError(f"The name of {path} does not say its format: use .csv, .csv.gz, .tsv or .parquet.")
+def is_tsv(path: PurePath) -> bool:
+    return suffix_of(path) in (".tsv", ".tab")
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """What users say of their CSV files. Nothing here is detected.
+def check_output(path: PurePath, n_rows: int = 0, n_columns: int = 0) -> None:
+    """Refuse a name that no writer has, or a table that its format cannot hold."""
+    if suffix_of(path) not in (WRITTEN_AS_TEXT if is_gzip(path) else WRITTEN):
+        raise ValueError(
+            f"The name of {path} does not say its format, or says one that cannot be written: "
+            "use .csv, .csv.gz, .tsv, .xlsx, .jsonl, .dta or .parquet."
+        )
+    if suffix_of(path) == ".xlsx" and (n_rows > EXCEL_ROWS or n_columns > EXCEL_COLUMNS):
+        raise ValueError(
+            f"An Excel sheet holds at most {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns, too few for {path}. "
+            "Write .csv or .parquet, or ask for fewer rows."
+        )
 
-    Attributes:
-        separator: By default a tab for .tsv files, and a comma for others.
-        decimal: None stands for a point that the user has not confirmed.
-        blanks: Spellings of a missing value besides the empty cell.
-    """
 
-    separator: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    encoding: str = "utf-8"
-    skip_rows: int = 0
-    blanks: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
-            raise ValueError(f"--separator must be one character, such as ';', or 'tab', not {self.separator!r}.")
-        if self.thousands == self.point:
-            raise ValueError(f"{self.point!r} cannot be both --thousands and --decimal, the decimal mark.")
-        if self.skip_rows < 0:
-            raise ValueError(f"--skip-rows must be 0 or more, not {self.skip_rows}.")
-        try:
-            codecs.lookup(self.encoding)
-        except LookupError:
-            raise ValueError(f"--encoding {self.encoding} is unknown. Try utf-8, cp1252 or utf-16.") from None
-
-    @property
-    def point(self) -> str:
-        return self.decimal or "."
-
-    def separator_of(self, path: Path) -> str:
-        return self.separator or ("\t" if _suffix(path) == ".tsv" else ",")
+@contextmanager
+def opening(kind: str) -> Iterator[None]:
+    """Replace a library's complaint about a file, since it may quote somebody's row."""
+    try:
+        yield
+    except (MemoryError, ImportError, PermissionError):
+        raise
+    except Exception:
+        raise ValueError(f"It is truncated, damaged or locked by a password, or it is not {kind} file.") from None

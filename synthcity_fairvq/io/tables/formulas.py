@@ -6,8 +6,8 @@ import re
 
 # Text that already has apostrophes gets one more, so that `unguard` can undo exactly what `guard` did.
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]")
-# Signed numbers and bare dashes: a spreadsheet runs nothing there, and an apostrophe would spoil them.
-_HARMLESS = re.compile(r"\s*([+-]+|[+-][$€£¥]?[\d.,]+([eE][+-]?\d+)?%?)\s*")
+# Bare dashes, and signed numbers with any unit: a spreadsheet runs nothing there, and an apostrophe would spoil them.
+_HARMLESS = re.compile(r"\s*([+-]+|[+-][$€£¥₹₩]?[\d.,]+([eE][+-]?\d+)?([^\W\d]|[ \xa0%°/$€£¥])*)\s*")
 
 
 def _needs_guard(text: str) -> bool:
@@ -19,4 +19,4 @@ def guard(text: str) -> str:
 
 
 def unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and _needs_guard(text[1:]) else text
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

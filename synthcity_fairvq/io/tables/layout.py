@@ -1,73 +1,129 @@
-"""Checks that a CSV file is one header above rows of data. They name lines and columns, and never a cell's value."""
+"""Which line of a grid names the columns, and which hold data. Messages name lines, and never a cell's value."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.io.tables.cells import SPACE
+from synthcity_fairvq.common import listing, notify
+from synthcity_fairvq.io.tables.footers import without_footers
+from synthcity_fairvq.io.tables.grid import FEWEST_ROWS, PEEK, Grid, belongs, is_numeric
 
-SEPARATORS = {",": "','", ";": "';'", "\t": "tab", "|": "'|'"}
-SKIP_ADVICE = "If a title or notes stand above the column names, pass --skip-rows with the number of those lines."
-# Fewer rows than this cannot show that one of them is unlike the rest.
-FEWEST_ROWS = 10
-PEEK = 1000
+_MOST_HEADINGS = 4  # lines of names, descriptions and units
 
 
-def likeliest_separator(line: str, besides: str) -> str:
-    return max((mark for mark in SEPARATORS if mark != besides), key=line.count)
+def find_table(grid: Grid, *, starts_at_names: bool) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The cells of each column by its name, and the file's own names for the columns that needed others."""
+    if grid.cells.shape[1] > 1:  # with one column, an empty cell is a row with a missing value
+        grid = grid[grid.filled.any(axis=1)]
+    if len(grid) < 2:
+        raise ValueError("It has no rows.")
+    start = 0 if starts_at_names else _below_titles(grid[:PEEK])
+    end = start + _count_headings(grid[start : start + PEEK])
+    at = start if starts_at_names else start + _best_names(grid[start:end])
+    header, top, body = grid[at : at + 1], grid[:end], grid[end:]
+    top.without(np.arange(end) != at, "what is neither names nor data, such as a title or units")
+    if top.filled.any(axis=0).sum() > 1:  # each page of a report, or each of several joined files, has them again
+        body = body.without(_copies(body, top), "repeats of the heading")
+    body = without_footers(body)
+    used = np.flatnonzero(header.filled[0] | body.filled.any(axis=0))
+    if not len(body) or not len(used):
+        raise ValueError("It has no rows.")
+    _check_lengths(header, body)
+    names = [str(name).strip() for name in header.cells[0, used]]
+    _check_names(names, body.cells[:PEEK, used], header.lines[0])
+    unique = _unique(names)
+    renamed = {new: old for new, old in zip(unique, names, strict=True) if new != old}
+    if renamed:
+        notify(f"Columns with a repeated name, or none, are here called {listing(renamed)}.")
+    return {name: body.cells[:, j] for name, j in zip(unique, used, strict=True)}, renamed
 
 
-def check_separator(header: str, separator: str) -> None:
-    """`header` is the text of a first line that the separator did not split."""
-    if header.lower().startswith("sep="):
-        raise ValueError("The first line is a hint for spreadsheets. Pass --skip-rows 1, and the --separator it names.")
-    other = likeliest_separator(header, besides=separator)
-    if other in header:
-        raise ValueError(f"The first line is not split by {separator!r}. Pass --separator {SEPARATORS[other]}.")
-
-
-def check_header(names: list[str], cells: pd.DataFrame) -> None:
+def _below_titles(grid: Grid) -> int:
+    """The first row that spans the table. A title has one cell, and a line such as "Exported by, Ann" two."""
+    filled = grid.filled[:, grid.filled.any(axis=0)]
     # pandas and R leave the first name blank when they write the row labels.
-    if "" in names[1:]:
-        raise ValueError(f"Column {names.index('', 1) + 1} has values but no name. {SKIP_ADVICE}")
-    if (repeats := pd.Index(names).duplicated()).any():
-        second = int(repeats.argmax())
-        raise ValueError(f"Columns {names.index(names[second]) + 1} and {second + 1} have the same name. Rename one.")
-    if len(names) > 1 and (cells == names).all(axis=1).any():
-        raise ValueError("The first line comes again among the rows. The file needs one line of column names, on top.")
+    counts = filled.sum(axis=1) + (filled[:, 1:].all(axis=1) & ~filled[:, :1].any(axis=1))
+    spans = (2 * counts > filled.shape[1]) & (counts >= min(3, filled.shape[1]))
+    return int(spans.argmax())
 
-    numbers = _numbers(pd.Series(names)).dropna()
+
+def _count_headings(grid: Grid) -> int:
+    """The first line, and those below it that have words where the data has numbers."""
+    data, count = grid[_MOST_HEADINGS:], 1
+    numbers = np.vectorize(is_numeric, otypes=[bool])(data.cells[: FEWEST_ROWS**2]).sum(axis=0)
+    numeric = (numbers >= FEWEST_ROWS / 2) & (2 * numbers > data.filled[: FEWEST_ROWS**2].sum(axis=0))
+    for i in range(1, min(_MOST_HEADINGS, len(grid))):
+        row, filled = grid.cells[i], grid.filled[i]
+        if any(map(is_numeric, row[numeric])) or any(map(belongs, row[filled], data.cells.T[filled])):
+            if filled.sum() > 2 or filled.all():  # or else it may be "Exported on, 2020-05-31"
+                break
+        elif (filled & numeric).any():
+            count = i + 1
+    return count
+
+
+def _best_names(headings: Grid) -> int:
+    """The line that tells most columns apart. Units and the names of groups repeat, or leave cells empty."""
+    counts = np.array([len(set(row[filled])) for row, filled in zip(headings.cells, headings.filled, strict=True)])
+    if len(best := headings.lines[counts == counts.max()]) > 1:
+        raise ValueError(
+            f"Lines {best[0]} and {best[1]} could each hold the column names. Pass --skip-rows {best[0] - 1} for the "
+            f"first, as when the second has units or descriptions, or --skip-rows {best[1] - 1} for the second."
+        )
+    return int(counts.argmax())
+
+
+def _copies(body: Grid, top: Grid) -> np.ndarray:
+    found = np.zeros(len(body), bool)
+    for row, filled in zip(top.cells, top.filled, strict=True):
+        suspects = np.flatnonzero(body.cells[:, filled.argmax()] == row[filled.argmax()])
+        found[suspects] |= (body.cells[suspects] == row).all(axis=1)
+    return found
+
+
+def _check_lengths(header: Grid, body: Grid) -> None:
+    """A row of another length has lost or gained a separator, and there is no telling where."""
+    length, named = header.lengths[0], np.flatnonzero(header.filled[0]).max(initial=0) + 1
+    usual = max(length, np.median(body.lengths))  # rows may end with a separator that the names lack
+    misfits = (body.lengths < named) | body.filled[:, length:].any(axis=1)
+    misfits |= (body.lengths > usual) & body.filled[:, named:].any(axis=1)
+    if misfits.any():
+        i = misfits.argmax()
+        raise ValueError(
+            f"Row {body.lines[i]} has {body.lengths[i]} field(s), and the names on line {header.lines[0]} have "
+            f"{length}. Quote any cell that holds the separator, and close every quotation mark; "
+            "or pass --separator or --skip-rows."
+        )
+
+
+def _check_names(names: list[str], cells: np.ndarray, line: int) -> None:
+    numbers = pd.to_numeric(pd.Series([name.replace(",", ".") for name in names]), errors="coerce").dropna()
     # Numbers in a series are names: years, wavelengths, or 0, 1, 2.
     steps = numbers.diff().dropna()
     if len(steps) and (steps.eq(1).all() or (len(steps) > 2 and (steps.gt(0).all() or steps.lt(0).all()))):
         return
-    like_data = sum(j in numbers or cells.iloc[:PEEK, j].eq(name).any() for j, name in enumerate(names))
-    if like_data > 1 and 2 * like_data > len(names):
-        raise ValueError("The first line looks like a row of data. Add a line of column names above it.")
-
-
-def check_first_row(cells: pd.DataFrame) -> None:
-    """Stop at a second header line, or a line of units: words at the top of every column of numbers."""
-    top = cells.head(PEEK)
-    is_number = top.apply(_numbers).notna()
-    is_word = top.notna() & top.ne(SPACE) & ~is_number
-    numeric = ~is_word.iloc[1:].any() & (is_number.sum() >= FEWEST_ROWS)
-    if 2 * is_word.iloc[0][numeric].sum() > max(numeric.sum(), 1) and not is_number.iloc[0][numeric].any():
+    like_data = sum(
+        j in numbers or (belongs(name, cells[:, j]) if is_numeric(name) else bool(name) and name in cells[:, j])
+        for j, name in enumerate(names)
+    )
+    if like_data > 1 and 2 * like_data > sum(map(bool, names)):
         raise ValueError(
-            "The line below the first has words where the other rows have numbers. If it holds the column names, "
-            "pass --skip-rows; if it holds units, delete it."
+            f"Line {line} looks like a row of data. Add a line of column names above it, "
+            "or pass --separator or --skip-rows if the file has one."
         )
 
 
-def check_last_row(frame: pd.DataFrame) -> None:
-    """Stop at a row of totals, which would be learnt as a person."""
-    numbers = frame.select_dtypes("number", exclude="timedelta").astype(float)
-    above, last = numbers.iloc[:-1], numbers.iloc[-1]
-    is_sum = ((above != 0) & above.notna()).sum().ge(FEWEST_ROWS) & (last != 0) & np.isclose(above.sum(), last, 1e-9, 0)
-    if (is_sum & (last > above.max())).any():
-        raise ValueError(f"The last row holds the total of {is_sum.idxmax()!r}, so it is not data. Delete that row.")
-
-
-def _numbers(texts: pd.Series) -> pd.Series:
-    return pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+def _unique(names: Sequence[str]) -> list[str]:
+    """Named as pandas would: "Other", "Other.1" and "Unnamed: 3"."""
+    unique: dict[str, None] = {}
+    for j, name in enumerate(names):
+        new = stem = name or (f"Unnamed: {j}" if j else "")
+        count = 0
+        while new in unique or (new != name and new in names):
+            count += 1
+            new = f"{stem}.{count}"
+        unique[new] = None
+    return list(unique)

@@ -1,137 +1,107 @@
-"""Reading a table from CSV or Parquet."""
+"""Reading a table: from bytes to cells, from cells to columns, and from columns to values."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
-from synthcity_fairvq.io.tables import layout
-from synthcity_fairvq.io.tables.cells import SPACE, cells_like, typed
-from synthcity_fairvq.io.tables.formats import Dialect, check_format, is_gzip, is_parquet
-from synthcity_fairvq.io.tables.formulas import unguard
-
-MOST_COLUMNS = 20_000
-LONGEST_LINE = 2**24
+from synthcity_fairvq.io.tables.arrow import from_arrow
+from synthcity_fairvq.io.tables.cells import cells_like, stored, typed
+from synthcity_fairvq.io.tables.delimited import read_csv
+from synthcity_fairvq.io.tables.dialect import Dialect
+from synthcity_fairvq.io.tables.formats import FORMATS, is_tsv, opening, suffix_of
+from synthcity_fairvq.io.tables.grid import Grid
+from synthcity_fairvq.io.tables.json_lines import is_json, read_records
+from synthcity_fairvq.io.tables.layout import find_table
+from synthcity_fairvq.io.tables.marks import with_marks
+from synthcity_fairvq.io.tables.sources import read_bytes, read_lines, table_name
+from synthcity_fairvq.io.tables.statistical import read_labelled
+from synthcity_fairvq.io.tables.workbooks import read_sheet
 
 
 def read_table(
     path: Path, dialect: Dialect, *, text_columns: Collection[str] = (), like: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The table in a CSV file, a Parquet file or a Parquet folder.
+    """The table in a file, a Parquet folder or standard input.
 
     Args:
-        text_columns: CSV columns that hold labels, however much they look like fractions.
-        like: A table that this one will be compared with. CSV columns are given its kinds of value.
+        text_columns: Columns that hold labels, however much they look like fractions.
+        like: A table that this one will be compared with. Columns are given its kinds of value.
     """
-    check_format(path)
+    return read_with_dialect(path, dialect, text_columns=text_columns, like=like)[0]
+
+
+def read_with_dialect(
+    path: Path, dialect: Dialect, *, text_columns: Collection[str] = (), like: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, Dialect]:
+    """As `read_table`, and `dialect` completed by what the file shows, for writing another like it."""
     try:
-        if is_parquet(path):
-            frame = from_arrow(pa.parquet.read_table(path))
+        name = table_name(path)
+        if FORMATS[suffix_of(name)] == "parquet":
+            frame = _read_parquet(path)
         else:
-            frame = _read_csv(path, dialect, text_columns, like)
+            columns, dialect, is_csv = _read_columns(read_bytes(path), name, dialect)
+            dialect = with_marks({key: cells for key, cells in columns.items() if key not in text_columns}, dialect)
+            frame = pd.DataFrame(
+                {key: _values(key, cells, dialect, is_csv, key in text_columns, like) for key, cells in columns.items()}
+            )
         if frame.empty:
             raise ValueError("It has no rows.")
-    except (ValueError, OSError, pa.ArrowException) as error:
+    except (ValueError, OSError) as error:
         raise ValueError(f"Cannot read {path}. {error}") from error
-    return frame
+    return frame, dialect
 
 
-def from_arrow(table: pa.Table) -> pd.DataFrame:
-    """As `to_pandas`, but nullable whole numbers do not pass through floats, and a named index is a column."""
-    frame = table.to_pandas()
-    frame = frame.reset_index([name for name in frame.index.names if name is not None]).reset_index(drop=True)
-    frame = frame.rename(columns=str)
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if name in frame and column.null_count and pa.types.is_integer(column.type):
-            frame[name] = pd.Series(pd.arrays.ArrowExtensionArray(column)).convert_dtypes(
-                dtype_backend="numpy_nullable"
-            )
-    return frame
+def _read_parquet(path: Path) -> pd.DataFrame:
+    is_plain = path.is_dir() or FORMATS.get(path.suffix.lower()) == "parquet"
+    source = path if is_plain else pa.BufferReader(read_bytes(path))
+    with opening("a parquet"):
+        table = pa.parquet.read_table(source)
+    return from_arrow(table)
 
 
-def _read_csv(path: Path, dialect: Dialect, text_columns: Collection[str], like: pd.DataFrame | None) -> pd.DataFrame:
-    lines = _read_cells(path, dialect)
-    if lines.shape[1] > 1:  # with one column, an empty cell is a row with a missing value
-        filled = lines.notna() & lines.ne(SPACE)
-        lines = lines.loc[filled.any(axis=1), filled.any()]
-    if len(lines) < 2:
-        return pd.DataFrame()
-    names, cells = [(name or "").strip() for name in lines.iloc[0]], lines.iloc[1:].reset_index(drop=True)
-    if len(names) == 1:
-        layout.check_separator(names[0], dialect.separator_of(path))
-    layout.check_header(names, cells)
-    layout.check_first_row(cells)
-    columns = {}
-    for name, (_, texts) in zip(names, cells.items(), strict=True):
-        texts = texts.mask(texts.isin(dialect.blanks))
-        if like is not None and name in like:
-            columns[name] = cells_like(texts, like[name], dialect)
+def _read_columns(data: bytes, name: PurePath, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect, bool]:
+    """The cells of each column with None for an empty one, the dialect so far, and whether all cells are text."""
+    kind = FORMATS[suffix_of(name)]
+    if kind == "Excel":
+        grid = read_sheet(data, dialect)
+        # Without a byte-order mark, Excel misreads a CSV file's accents.
+        columns, dialect = _table_in(grid, replace(dialect, encoding=dialect.encoding or "utf-8-sig"))
+    elif kind in ("CSV", "JSON Lines"):
+        lines, encoding = read_lines(data, dialect.encoding)
+        dialect = replace(dialect, encoding=encoding)
+        if kind == "JSON Lines" or is_json(lines):
+            kind, columns = "JSON Lines", read_records(lines)
         else:
-            columns[name] = typed(name, texts, dialect, is_text=name in text_columns)
-    frame = pd.DataFrame(columns)
-    layout.check_last_row(frame)
-    return frame
+            columns, dialect = _table_in(*read_csv(lines, dialect, is_tsv=is_tsv(name)))
+    else:
+        columns, dialect = read_labelled(data, suffix_of(name), dialect)
+    for cells in columns.values():
+        for blank in dialect.blanks:
+            cells[cells == blank] = None
+    return columns, dialect, kind == "CSV"
 
 
-def _read_cells(path: Path, dialect: Dialect) -> pd.DataFrame:
-    """Every line of the file, the header too, as text."""
-    separator, misfits = dialect.separator_of(path), []
-
-    def on_misfit(row: pa.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip():
-            return "skip"
-        misfits.append(row)
-        return "error"
-
-    try:
-        with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as stream:
-            table = pa.csv.read_csv(
-                stream,
-                pa.csv.ReadOptions(
-                    use_threads=False,  # or rows have no numbers
-                    block_size=LONGEST_LINE,
-                    skip_rows=dialect.skip_rows,
-                    autogenerate_column_names=True,
-                    encoding=dialect.encoding,
-                ),
-                pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_misfit),
-                pa.csv.ConvertOptions(column_types={f"f{j}": pa.string() for j in range(MOST_COLUMNS)}),
-            )
-    except (pa.ArrowInvalid, UnicodeError) as error:
-        raise ValueError(_explain(error, misfits, separator, dialect.encoding)) from error
-    if table.num_columns > MOST_COLUMNS:
-        raise ValueError(f"It has more than {MOST_COLUMNS:,} columns.")
-    if table.num_rows and table.columns[-1][-1].as_py().count("\n") > 1:
-        raise ValueError(f"A quotation mark in row {table.num_rows} is never closed.")
-    return pd.DataFrame({j: _tidied(column) for j, column in enumerate(table.columns)})
+def _table_in(grid: Grid, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect]:
+    columns, header = find_table(grid, starts_at_names=dialect.skip_rows is not None)
+    for cells in columns.values():
+        cells[cells == ""] = None
+    return columns, replace(dialect, header=header)
 
 
-def _tidied(column: pa.ChunkedArray) -> np.ndarray:
-    """Without the spaces around each cell, and None for an empty one."""
-    encoded = column.combine_chunks().dictionary_encode()
-    texts = encoded.dictionary.to_pylist()
-    is_padded = any(text.strip() not in (text, "") for text in texts)  # then a space is an empty cell's padding
-    distinct = [unguard(text.strip()) or (SPACE if text and not is_padded else None) for text in texts]
-    return np.array(distinct, dtype=object)[encoded.indices.to_numpy()]
-
-
-def _explain(error: Exception, misfits: list[pa.csv.InvalidRow], separator: str, encoding: str) -> str:
-    """Arrow's own messages quote the row, which may be somebody's."""
-    if isinstance(error, UnicodeError) or "UTF8" in str(error) or (misfits and "\0" in misfits[0].text):
-        return f"It is not {encoding} text. Pass --encoding: spreadsheets often write cp1252 or utf-16."
-    if not misfits:
-        return "It is empty, or has fewer lines than --skip-rows." if "mpty" in str(error) else str(error)
-    row = misfits[0]
-    found = f"Row {row.number} has {row.actual_columns} field(s), and the first has {row.expected_columns}."
-    other = layout.likeliest_separator(row.text, besides=separator)
-    if row.expected_columns > 1:
-        return f"{found} Quote cells that hold {separator!r}, delete notes below the table, or pass --skip-rows."
-    if row.text.count(other) >= row.actual_columns - 1 and other in row.text:
-        return f"{found} Pass --separator {layout.SEPARATORS[other]} if that is what divides the cells."
-    return f"{found} {layout.SKIP_ADVICE}"
+def _values(
+    name: str, cells: np.ndarray, dialect: Dialect, is_csv: bool, is_text: bool, like: pd.DataFrame | None
+) -> pd.Series:
+    model = None if like is None else like.get(name)
+    if is_csv and model is not None:
+        return cells_like(pd.Series(cells, dtype=object), model, dialect)
+    column = (typed if is_csv else stored)(cells, dialect, is_text=is_text)
+    if model is None or pd.api.types.infer_dtype(column) == pd.api.types.infer_dtype(model):
+        return column
+    return cells_like(column.astype(object).map(str, na_action="ignore"), model, Dialect())

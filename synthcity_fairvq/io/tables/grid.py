@@ -1,0 +1,90 @@
+"""The cells of a CSV file or a sheet, before it is known which of its lines are data."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.common import listing, notify
+
+SPACE = " "
+"""A cell of nothing but spaces. It stays text, so that such missing values are written back as they came."""
+
+FEWEST_ROWS = 10  # fewer cannot show that one row is unlike the rest
+PEEK = 1000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of cells.
+
+    Attributes:
+        cells: Objects, of shape (rows, columns). An empty cell is "".
+        lines: Where in the file each row starts, from 1.
+        lengths: How many cells each row was written with.
+    """
+
+    cells: np.ndarray
+    lines: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Sequence[list[Any]], lines: Iterable[int]) -> Grid:
+        lengths = np.array([len(row) for row in rows], dtype=int)
+        cells = np.full((len(rows), lengths.max(initial=0)), "", dtype=object)
+        for index, row in enumerate(rows):
+            cells[index, : len(row)] = row
+        for column in cells.T:
+            column[:] = _tidied(column)
+        return cls(cells, np.fromiter(lines, int), lengths)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Grid:
+        return Grid(self.cells[rows], self.lines[rows], self.lengths[rows])
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return (self.cells != "") & (self.cells != SPACE)
+
+    def without(self, skipped: np.ndarray, what: str) -> Grid:
+        """The rows that are not `skipped`. Users are told of the others."""
+        if not skipped.any():
+            return self
+        notify(f"Skipped {what}: line{'s' * int(skipped.sum() > 1)} {listing(self.lines[skipped].tolist())}.")
+        return self[~skipped]
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _tidied(column: np.ndarray) -> list[Any]:
+    texts = {cell: tidy(cell) for cell in set(column) if isinstance(cell, str)}
+    if not any(text.strip() not in (text, "") for text in texts):  # or else a space is an empty cell's padding
+        texts |= {text: SPACE for text in texts if text.isspace()}
+    return list(map(texts.get, column, column))
+
+
+def shape(cell: Any) -> str:
+    """A cell's pattern: "P-017" and "QR-4" are both "a-9", and any plain number is "9"."""
+    return re.sub(r"(^-)?\d+([.,]\d+)*", "9", re.sub(r"[^\W\d_]+", "a", str(cell)))
+
+
+def is_numeric(cell: Any) -> bool:
+    """Whether a cell starts as amounts and dates do, and not as words do."""
+    return bool(re.match(r"\W*\d", str(cell)))
+
+
+def belongs(cell: Any, column: np.ndarray) -> bool:
+    """Whether `column` has this cell too, or others with digits in the same pattern."""
+    pattern = shape(cell)
+    return bool((column == cell).any()) or ("9" in pattern and pattern in map(shape, pd.unique(column[:PEEK])))
