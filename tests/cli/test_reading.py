@@ -142,6 +142,13 @@ def test_an_odd_cell_costs_no_row(read, row, column, written, value):
     assert (len(table), table.iloc[row, column]) == (len(ROWS), value)
 
 
+@pytest.mark.parametrize("separator", ",\t")
+def test_ticks_and_prose_do_not_pass_for_separators(read, separator):
+    ticks = [";".join("abcde"[: 1 + i % 5]) for i in range(20)]
+    table = pd.DataFrame({"Which, if any?": ticks, "Why?": ["Well, so", None] * 10}, dtype=object)
+    pd.testing.assert_frame_equal(read(table.to_csv(sep=separator, index=False)).fillna(""), table.fillna(""))
+
+
 def test_two_stray_quotes_swallow_no_row(read):
     rows = replaced(3, 0, '"Great stuff', replaced(19, 0, '"Never again'))
     assert read(lines([HEADER, *rows], "\t"), "table.tsv")["id"].tolist() == [row[0] for row in rows]
@@ -218,6 +225,8 @@ def test_a_doubtful_file_gets_its_cause_and_no_cell_is_quoted(read, content, opt
         (["1.5", " "], ["1.5", " "], "object"),
         ([" 1.5", " "], [1.5, None], "float64"),
         (["1,234.5", "7.25"], ["1,234.5", "7.25"], "object"),
+        (["1 619", "-479"], [1619, -479], "int64"),
+        (["612 345 678", "698 765 432"], ["612 345 678", "698 765 432"], "object"),
         (["TRUE", "FALSE"], ["TRUE", "FALSE"], "object"),
     ],
 )

@@ -39,8 +39,8 @@ def _plain(texts: pd.Series, point: str, thousands: str) -> pd.Series:
 
 def _numbers(texts: pd.Series, dialect: Dialect) -> pd.Series | None:
     """`texts` as whole numbers or floats, if all of them are."""
-    # Digits in spaced groups are as often a code, unless some have a fraction.
-    spaced = [" "] if any(dialect.point in text for text in texts) else []
+    # Spaced groups of digits are a code if all are equally long and none has a fraction.
+    spaced = [" "] if len(set(map(len, texts))) > 1 or any(dialect.point in text for text in texts) else []
     for thousands in (dialect.thousands or "", *spaced):
         if _all_match(texts, number_pattern(dialect.point, thousands, _EXACT_DIGITS)):
             plain = _plain(texts, dialect.point, thousands)

@@ -49,10 +49,11 @@ def read_csv(lines: list[str], dialect: Dialect, *, is_tsv: bool) -> tuple[Grid,
 
 
 def _detected(head: str) -> str:
-    from clevercsv import Detector
+    """The separator that splits `head` most evenly. CleverCSV's full detector also scores cells, and errs on prose."""
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
 
-    found = Detector().detect(head, delimiters=list(",;\t|"), method="consistency")
-    return (found and found.delimiter) or ","
+    return max(",;\t|", key=lambda mark: pattern_score(head, SimpleDialect(mark, '"', "")))
 
 
 def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[list[str], range, bool]]:
