@@ -246,6 +246,10 @@ def test_unusual_names_are_still_names(read, header):
     assert list(read(lines([header, ["0", "1", "2.5"], ["1", "0", "2"]]))) == header
 
 
+def test_a_row_may_equal_names_that_are_numbers(read):
+    assert read("0,1,2\n0,1,2\n1,1,0\n").to_numpy().tolist() == [[0, 1, 2], [1, 1, 0]]
+
+
 def test_a_table_for_comparison_takes_the_kinds_of_the_real_one(read):
     real = pd.DataFrame({"zip": ["007", "120"], "ok": [True, False], "job": [" cook", "vet"], "n": [1, 2]})
     real["seen"] = pd.to_datetime(["2020-01-01", "2020-07-01"]).tz_localize("Europe/Oslo")

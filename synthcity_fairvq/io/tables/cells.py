@@ -91,7 +91,7 @@ def stored(cells: np.ndarray, dialect: Dialect, *, is_text: bool) -> pd.Series:
 
 
 def _boolean(text: str) -> bool:
-    return bool(("false", "true").index(text.lower()))
+    return bool(("false", "true", "0", "1").index(text.lower()) % 2)  # Stata has only the digits
 
 
 def _integer(text: str) -> int | float:

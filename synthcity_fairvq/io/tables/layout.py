@@ -79,6 +79,8 @@ def _best_names(headings: Grid) -> int:
 def _copies(body: Grid, top: Grid) -> np.ndarray:
     found = np.zeros(len(body), bool)
     for row, filled in zip(top.cells, top.filled, strict=True):
+        if all(map(is_numeric, row[filled])):  # names such as 0, 1, 2 are also somebody's values
+            continue
         suspects = np.flatnonzero(body.cells[:, filled.argmax()] == row[filled.argmax()])
         found[suspects] |= (body.cells[suspects] == row).all(axis=1)
     return found
