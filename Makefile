@@ -22,7 +22,7 @@ test: .venv/installed
 # Synthcity holds torch at 2.2, but a GPU machine has a current one, and the plain classes must run there too.
 .venv-torch/installed: Makefile
 	$(PYTHON) -m venv .venv-torch
-	.venv-torch/bin/pip install --quiet --no-compile torch==2.13.0 "pandas<3" faker matplotlib psutil pyarrow pytest pytest-xdist \
+	.venv-torch/bin/pip install --quiet --no-compile torch==2.13.0 "pandas<3" faker matplotlib psutil pyarrow pyspellchecker python-stdnum pytest pytest-xdist \
 		safetensors scikit-learn tqdm xgboost-cpu
 	touch $@
 

@@ -46,12 +46,14 @@ class Option:
     Attributes:
         metavar: What `fairvq --help` calls its value.
         flags: Its spellings on the command line, if they are not its name with dashes.
+        off: What False means, if the option takes that beside its usual values.
     """
 
     default: Any
     help: str
     metavar: str | None = None
     flags: tuple[str, ...] = ()
+    off: str = ""
 
 
 class PrivacyOptions(TypedDict, total=False):
@@ -66,7 +68,10 @@ class ColumnOptions(TypedDict, total=False):
     roles: Annotated[
         Mapping[Any, str] | None, Option(None, "override the inferred role of a column", "COLUMN=ROLE", ("--role",))
     ]
-    entity: Annotated[Hashable | None, Option(None, "the ID of a person, where people have several rows", "COLUMN")]
+    entity: Annotated[
+        Hashable | None,
+        Option(None, "the ID of a person, in place of the one that is found", "COLUMN", off="each row is a person"),
+    ]
 
 
 class OutcomeOptions(TypedDict, total=False):
@@ -164,7 +169,7 @@ def takes(kind: type) -> Callable[[Function], Function]:
             for name, each in options.items()
         )
         function.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
-        lines = (f"    {name}: {each.help}." for name, each in options.items())
+        lines = (f"    {name}: {each.help}{each.off and f'; False if {each.off}'}." for name, each in options.items())
         function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Options:", *lines])
         return function
 

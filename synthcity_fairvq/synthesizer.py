@@ -41,6 +41,7 @@ from synthcity_fairvq.pipeline import (
     Seeds,
     Where,
     check_draws,
+    first_row_for,
     fit_pipeline,
     overridden,
     read_request,
@@ -82,7 +83,9 @@ class Synthesizer:
         check_frame(data)
         named = settle_columns(resolve(FitOptions, options), data.columns)
         train, sampling = partial(type(self).train, self.config), self.sampling_for(named["protected"])
-        self._pipeline = fit_pipeline(data, train, named, self.settings, sampling, self._device)
+        self._pipeline = fit_pipeline(
+            data, train, self.config.teacher_people, named, self.settings, sampling, self._device
+        )
         self.restart(self.settings["random_state"])
         return self
 
@@ -152,11 +155,14 @@ class Synthesizer:
         return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, self.sampling)
 
     def avoid(self, rows: pd.DataFrame) -> None:
-        """Keep surrogates from equalling any value of `rows`: the rows that were fitted, and any that were held out."""
+        """Keep surrogates from equalling any value of `rows`, such as those that were held out of the fit."""
         check_frame(rows)
         check_names(self.table.names, rows.columns.tolist(), "the fit")
-        rng = np.random.default_rng(self.settings["random_state"])
-        self._pipeline = replace(self.fitted, table=self.table.clear_of(rows, self.settings["min_count"], rng))
+        self.keep_clear_of(self.table.clashes(rows))
+
+    def keep_clear_of(self, clashes: Mapping[Hashable, pd.Series]) -> None:
+        """`avoid`, for rows that are not in one place: `clashes` joins what `table.clashes` found in each part."""
+        self._pipeline = replace(self.fitted, table=self.table.clear_of(clashes))
 
     def weigh_groups(self, rows: pd.DataFrame, weights: np.ndarray) -> None:
         """Make the "real" group shares those of a population, in which each of `rows` stands for `weights` rows."""
@@ -256,6 +262,10 @@ class Synthesizer:
         if given is not None:
             asked_of |= {name for name in given if missing_fixed or given[name].notna().any()}
         sampling, (seed, first_row) = overridden(pipeline, sampling, asked_of), self._seeds.take(int(n), random_state)
+        if random_state is not None and pipeline.keys_follow_request:
+            first_row = first_row_for(
+                random_state, n, given, conditions, sampling["group_shares"], sampling["guidance"]
+            )
         return Batches(pipeline, int(n), sampling, given, missing_fixed, conditions, seed, first_row, self._device)
 
 

@@ -25,7 +25,6 @@ from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
 from synthcity_fairvq.io.models import upgraded
 from synthcity_fairvq.io.tables import Dialect, check_output, example_rows, read_table, read_with_dialect, write_table
 from synthcity_fairvq.options import (
-    MIN_COUNT,
     DrawOptions,
     EvaluationOptions,
     ModelOptions,
@@ -35,13 +34,14 @@ from synthcity_fairvq.options import (
     select,
     settle_columns,
 )
-from synthcity_fairvq.table import SHORT_LIST, People, fit_table
+from synthcity_fairvq.table import SHORT_LIST, fit_table, people_in
 
 if TYPE_CHECKING:
     from synthcity_fairvq.pipeline import Batches
     from synthcity_fairvq.synthesizer import Synthesizer
 
 HELD_OUT = 0.2
+WIDEST_CELL = 48
 
 
 def fit(args: Namespace) -> None:
@@ -54,7 +54,7 @@ def fit(args: Namespace) -> None:
 def sample(args: Namespace) -> None:
     check_output(args.output, args.rows or 0)
     model = fairvq.load(args.model, device=args.device)
-    _write_rows(args, model, args.rows, **chosen(args, DrawOptions))
+    _write_rows(args, model, args.rows, random_state=args.random_state, **chosen(args, DrawOptions))
 
 
 def synthesize(args: Namespace) -> None:
@@ -85,7 +85,12 @@ def inspect(args: Namespace) -> None:
     named = settle_columns(columns_of(args, real, _dialect(args)), real.columns)
     rng, options = np.random.default_rng(args.random_state), select(TableOptions, chosen(args, TableOptions))
     table, _ = fit_table(real, keep=modelled_columns(named), rng=rng, **options)
-    _show("\n".join([table.roles.to_string(index=False), *table.rules]))
+    roles = table.roles
+    shares = [f"{max(cells / len(real), 0.001):.1%}" if cells else "none" for cells in roles.withheld_cells]
+    shown = roles[["column", "role", "reason", "treatment"]].assign(suppressed=shares).astype(str)
+    lines = [shown.columns, *shown.to_numpy()]
+    widths = [min(max(map(len, cells)), WIDEST_CELL) for cells in zip(*lines, strict=True)]
+    _show("\n".join([*("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), *table.rules]))
 
 
 def upgrade(args: Namespace) -> None:
@@ -166,9 +171,8 @@ def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
 
 def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows to learn and the rows to hold out, with nobody on both sides."""
-    min_count = args.min_count or MIN_COUNT
-    ids = pd.Series(range(len(real))) if args.entity is None else real[args.entity]
-    people = People.named_by(ids, min_count)
+    people = people_in(real, **chosen(args, TableOptions))
+    min_count = people.min_count
     held = people.shuffled(np.random.default_rng(args.random_state)) < round(HELD_OUT * people.count)
     # A group or a class that the split would leave too small to be shown is learnt whole.
     for name in filter(None, (*(args.protected or ()), args.outcome)):
@@ -191,7 +195,6 @@ def _write_rows(
             raise ValueError(f"The column {name!r} is read as text, so --where takes only = and != for it.")
     batches = model.batches(
         n,
-        random_state=args.random_state,
         group_shares=shares_of(args, example, model.protected, dialect),
         **wanted,
         **options,

@@ -106,6 +106,8 @@ def add_options(command: argparse.ArgumentParser, title: str, names: Iterable[st
             metavar=option.metavar,
             help="* " * repeats + option.help + (f" (default: {option.default})" if option.default else ""),
         )
+        if option.off:
+            add(f"--no-{name}", dest=name, action="store_false", default=None, help=option.off)
 
 
 def chosen(args: argparse.Namespace, kind: type) -> Any:
@@ -123,7 +125,7 @@ _KEYWORD = re.compile(
     rf"""(?<![\w'"-])(?:({"|".join(name for name in _OPTIONS if "_" not in name)})=(?!\w)"""
     rf"""|({"|".join(name for name in _OPTIONS if "_" in name)})\b(?:=|(?!['"])))"""
 )
-_PHRASES = {"table.roles": "`fairvq inspect`", "table.rules": "`fairvq inspect`", "rules=False": "--no-rules"}
+_PHRASES = {"table.roles": "`fairvq inspect`", "table.rules": "`fairvq inspect`"}
 
 
 def as_options(message: str) -> str:
@@ -135,4 +137,5 @@ def as_options(message: str) -> str:
 
     for phrase, ours in _PHRASES.items():
         message = message.replace(phrase, ours)
+    message = re.sub(rf"\b({'|'.join(_OPTIONS)})=False", r"--no-\1", message)
     return _KEYWORD.sub(flag, message)

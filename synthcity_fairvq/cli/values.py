@@ -34,7 +34,7 @@ def columns_of(args: Namespace, real: pd.DataFrame, dialect: Dialect) -> dict[st
     """The `FitOptions` that the command has."""
     bins, roles, favorable = dict(args.bins or ()), dict(args.roles or ()), args.favorable
     for name in (*(args.protected or ()), args.outcome, args.entity, *bins, *roles):
-        if name is not None:
+        if isinstance(name, str):
             _column(real, name)
     if favorable not in (None, "high", "low") and args.outcome is not None:
         favorable = _value(real, args.outcome, favorable, dialect)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import dask
 import dask.dataframe as dd
@@ -17,7 +18,7 @@ from synthcity_fairvq.common import PositiveCount, check, notify
 from synthcity_fairvq.distributed.sources import Source, joined, open_source
 from synthcity_fairvq.options import FitOptions, as_names
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import SHORT_LIST
+from synthcity_fairvq.table import SHORT_LIST, Table
 
 Model = TypeVar("Model", bound=Synthesizer)
 Cuts = Mapping[Hashable, Sequence[float] | None]
@@ -46,7 +47,7 @@ def fit(
     check("max_rows", max_rows, PositiveCount)
     source, protected = open_source(data), as_names(arguments.get("protected"))
     for name in (*protected, arguments.get("outcome"), arguments.get("entity")):
-        if name is not None and name not in source.names:
+        if name is not None and name is not False and name not in source.names:
             raise ValueError(f"The table has no column named {name!r}.")
 
     cuts = _stratifiers(source, protected, arguments.get("bins") or {})
@@ -64,6 +65,10 @@ def fit(
     notify(f"Fitting on a random {len(rows):,} of the table's {sizes.sum():,} rows. max_rows= sets how many.")
     strata = _strata(rows, cuts)
     model.fit(rows, **arguments).weigh_groups(rows, strata.map(sizes / strata.value_counts()).to_numpy())
+    if keyed := [field.name for field in model.table.fields if field.surrogate]:
+        table = delayed(model.table, name=f"table-{uuid4().hex}", traverse=False)
+        found = dask.compute(*(delayed(Table.clashes)(table, part) for part in source.parts(keyed)))
+        model.keep_clear_of({name: pd.concat(each[name] for each in found) for name in keyed})
     return model
 
 

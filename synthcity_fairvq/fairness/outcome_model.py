@@ -11,7 +11,7 @@ from synthcity_fairvq.fairness.boosting import Probe, Scorer, cross_fit
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
 from synthcity_fairvq.fairness.continuous import Continuous
 from synthcity_fairvq.fairness.rows import OutcomeRows
-from synthcity_fairvq.table import Quantiles, TrainingRows
+from synthcity_fairvq.table import People, Quantiles, TrainingRows
 
 Outcome: TypeAlias = Classes | Continuous
 
@@ -20,7 +20,9 @@ def read_outcome(rows: TrainingRows, index: int, favorable: Any | None) -> Outco
     """A number with only a few values is a set of classes."""
     column, known = rows.columns[index], ~np.isnan(rows.values[:, index])
     cells = rows.values[known, index]
-    if column.is_category or len(np.unique(cells)) <= MOST_CLASSES:
+    distinct, codes = np.unique(cells, return_inverse=True)
+    shared = People(rows.people[known], rows.min_count).share(codes)
+    if column.is_category or (len(distinct) <= MOST_CLASSES and shared.mean() > 0.5):
         return Classes.fit(column, cells, favorable)
     return Continuous(Quantiles.fit(cells, column.step, rows.min_count, rows.people[known]))
 

@@ -2,9 +2,10 @@
 
 from synthcity_fairvq.neural.calibration import calibrate
 from synthcity_fairvq.neural.encoding import KNOTS, Coder, Encoding, Smooth
-from synthcity_fairvq.neural.engine import Engine, Grouping, Train
+from synthcity_fairvq.neural.engine import TEACHER_PEOPLE, Engine, Grouping, Train
 from synthcity_fairvq.neural.optimizer import Soap
 from synthcity_fairvq.neural.segments import LIMIT, Segments
+from synthcity_fairvq.neural.teacher import teacher_rows
 from synthcity_fairvq.neural.training import (
     Run,
     Stage,
@@ -19,6 +20,7 @@ from synthcity_fairvq.neural.training import (
 __all__ = [
     "KNOTS",
     "LIMIT",
+    "TEACHER_PEOPLE",
     "Coder",
     "Encoding",
     "Engine",
@@ -34,6 +36,7 @@ __all__ = [
     "calibrate",
     "restore",
     "reuse_freed_memory",
+    "teacher_rows",
     "torch_generator",
     "weights_of",
 ]

@@ -117,13 +117,14 @@ def _fit_coder(rows: TrainingRows, index: int, earlier: list[Coder], rng: np.ran
     own = np.isnan(atoms) | np.isin(atoms, find_spikes(cells, rows.people, rows.min_count, ample))
     coder = Coder(atoms[own], np.arange(own.sum()), counts[own])
     rest = ~np.isnan(cells) & ~np.isin(cells, coder.atoms)
-    if not rest.any():
+    # With too few people for a bin, the rest take the nearest atom's code.
+    if len(np.unique(rows.people[rest])) < rows.min_count and (not rest.any() or not np.isnan(coder.atoms).all()):
         return coder
     alike = [j for j, other in enumerate(earlier) if other.smooth and rows.columns[j].step == column.step]
     some = slice(None, None, -(-len(cells) // 5000))
     sources = [alike[j] for j in find_sources(np.where(rest, cells, np.nan)[some], rows.values[some][:, alike])]
     fresh = rest & (cells[:, None] != rows.values[:, sources]).all(1)
-    fresh = fresh if fresh.any() else rest
+    fresh = fresh if len(np.unique(rows.people[fresh])) >= rows.min_count else rest
     whole, ordinary = (
         Quantiles.fit(cells[kept], column.step, rows.min_count, rows.people[kept]) for kept in (~np.isnan(cells), fresh)
     )
@@ -142,8 +143,9 @@ class Encoding:
 
     @classmethod
     def fit(cls, rows: TrainingRows, rng: np.random.Generator, ample: int = 0) -> Encoding:
-        """`ample` is as in `find_spikes`."""
+        """`ample` is as in `find_spikes`. Only real people count towards a bin or a code, and no teacher's rows."""
         coders: list[Coder] = []
+        rows = rows.real or rows
         for index in range(len(rows.columns)):
             coders.append(_fit_coder(rows, index, coders, rng, ample))
         return cls(tuple(coders))

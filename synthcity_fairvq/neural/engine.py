@@ -37,3 +37,7 @@ class Engine(Protocol):
 
 Train: TypeAlias = Callable[[TrainingRows, Grouping, Run], Engine]
 """A generator's `fit`, with its configuration."""
+
+
+TEACHER_PEOPLE = 5_000
+"""By default, a table of fewer people than this is taught to the networks by trees."""

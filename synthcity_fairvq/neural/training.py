@@ -39,7 +39,8 @@ class Run:
 
     Attributes:
         deadline: The `time.monotonic()` by which the generator must be fitted, if any.
-        epochs: The user's ceiling on passes over the rows. It, `batch_size` and `lr` apply to the main stage.
+        rows_each: How many training rows there are for each real one, which is several under a teacher.
+        epochs: The user's ceiling on passes over the real rows. It, `batch_size` and `lr` apply to the main stage.
         overrides: The fields of the configuration that the user set, which are not scaled to the table.
     """
 
@@ -51,16 +52,20 @@ class Run:
     batch_size: int | None = None
     lr: float | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    rows_each: float = 1.0
     stages: list[Stage] = field(default_factory=list)
 
     @classmethod
-    def under(cls, settings: Settings, device: torch.device, rng: np.random.Generator, deadline: float | None) -> Run:
+    def under(
+        cls, settings: Settings, device: torch.device, rng: np.random.Generator, deadline: float | None, *, each: float
+    ) -> Run:
         chosen = settings["verbose"], settings["epochs"], settings["batch_size"], settings["lr"]
-        return cls(device, rng, deadline, *chosen, overrides=settings["config"] or {})
+        return cls(device, rng, deadline, *chosen, overrides=settings["config"] or {}, rows_each=each)
 
     def cap(self, steps: int, n_rows: int, batch_size: int) -> int:
         """`steps`, or fewer if the user's `epochs` says so."""
-        return steps if self.epochs is None else min(steps, self.epochs * math.ceil(n_rows / batch_size))
+        each = math.ceil(round(n_rows / self.rows_each) / batch_size)
+        return steps if self.epochs is None else min(steps, self.epochs * each)
 
     def train(
         self,

@@ -5,7 +5,7 @@ from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.flow import fit_pipeline, try_out
 from synthcity_fairvq.pipeline.request import Given, Where, check_draws, overridden, read_request
 from synthcity_fairvq.pipeline.sample import Batches
-from synthcity_fairvq.pipeline.seeds import Seeds
+from synthcity_fairvq.pipeline.seeds import Seeds, first_row_for
 
 __all__ = [
     "Batches",
@@ -15,6 +15,7 @@ __all__ = [
     "Seeds",
     "Where",
     "check_draws",
+    "first_row_for",
     "fit_pipeline",
     "overridden",
     "read_request",

@@ -20,6 +20,7 @@ class Pipeline:
     Attributes:
         named: What the fit was told, but for `bins` and `roles`, which `groups` and `table` hold.
         obstacle: Why fairness cannot be switched on, if it cannot.
+        keys_follow_request: False in version 1 files, where a seed alone decides the keys.
     """
 
     table: Table
@@ -30,6 +31,7 @@ class Pipeline:
     obstacle: str | None
     stages: list[Stage]
     n_rows: int
+    keys_follow_request: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "named", select(FitOptions, {**self.named, "bins": None, "roles": None}))

@@ -15,32 +15,42 @@ import torch
 
 from synthcity_fairvq.common import notify
 from synthcity_fairvq.fairness import OutcomeStep, allot
-from synthcity_fairvq.neural import Grouping, Run, Train
+from synthcity_fairvq.neural import Grouping, Run, Train, teacher_rows
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
-from synthcity_fairvq.table import TINY_TABLE, Indices, Known, Values, fit_table
+from synthcity_fairvq.table import Indices, Known, Values, cap_rows, fit_table
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.8, 0.97
 
 
 def fit_pipeline(
-    frame: pd.DataFrame, train: Train, named: FitOptions, settings: Settings, sampling: Sampling, device: torch.device
+    frame: pd.DataFrame,
+    train: Train,
+    teacher_people: int,
+    named: FitOptions,
+    settings: Settings,
+    sampling: Sampling,
+    device: torch.device,
 ) -> Pipeline:
     began, rng, budget = time.monotonic(), np.random.default_rng(settings["random_state"]), settings["max_seconds"]
 
     # Read types, protect individuals, find relations. Nothing after this sees `frame`.
     table, rows = fit_table(frame, keep=modelled_columns(named), rng=rng, **select(TableOptions, named, settings))
+    rows = cap_rows(rows, rng)
     groups, obstacle = find_groups(table, rows, named, sampling)
-    if rows.n_people < TINY_TABLE:
-        notify(f"With fewer than {TINY_TABLE} people, synthetic rows may lie close to real ones. Check with evaluate.")
 
-    # Train.
+    # Train. The networks never see the rows of a small table, which they would learn by heart.
+    taught = rows
+    if rows.n_people < teacher_people:
+        taught = teacher_rows(rows, rng)
+        taught = replace(taught, values=table.enforce(taught.values, np.zeros(taught.values.shape, bool), rng))
     has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
-    run = Run.under(settings, device, rng, budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE))
+    deadline = budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE)
+    run = Run.under(settings, device, rng, deadline, each=len(taught.values) / len(rows.values))
     with torch.enable_grad():
-        engine = train(rows, Grouping(groups.of(rows.values), len(groups.names), groups.columns), run)
+        engine = train(taught, Grouping(groups.of(taught.values), len(groups.names), groups.columns), run)
     if any(stage.stopped == "time budget" for stage in run.stages):
         notify(f"max_seconds={budget:g} cut training short: a longer fit gives more faithful rows.")
     pipeline = Pipeline(table, named, groups, engine, None, obstacle, run.stages, len(frame))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from synthcity_fairvq.common import Count, check
 from synthcity_fairvq.table import KEY_BLOCK
@@ -38,3 +41,10 @@ class Seeds:
             self.part_ways()
         self._next_row += n_rows
         return int(self._rng.integers(2**63)), self._next_row - n_rows
+
+
+def first_row_for(seed: int, n_rows: int, given: pd.DataFrame | None, *request: Any) -> int:
+    """A block for one seed and one request, so that calls that ask for different rows get different keys."""
+    cells = "" if given is None else given.to_csv()
+    digest = hashlib.sha256(repr((int(seed), int(n_rows), cells, request)).encode()).digest()
+    return _first_row(int.from_bytes(digest[:8], "big"))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from synthcity_fairvq.common import NonNegative, Positive, PositiveCount, Range, check_fields
+from synthcity_fairvq.common import Count, NonNegative, Positive, PositiveCount, Range, check_fields
 from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.neural import TEACHER_PEOPLE
 from synthcity_fairvq.rccgan.networks import POSITIONS
 
 
@@ -15,6 +16,7 @@ from synthcity_fairvq.rccgan.networks import POSITIONS
 class Config:
     """Every choice in RCC-GAN. docs/rccgan.md explains each; None means that the table's size decides."""
 
+    teacher_people: Count = TEACHER_PEOPLE
     # Columns
     scale: Literal["scores", "values"] = "scores"
     max_modes: Annotated[int, Range(1, 100)] = 10
@@ -53,6 +55,7 @@ class Config:
 PRESETS = {
     "default": Config(),
     "paper": Config(
+        teacher_people=0,
         scale="values",
         rarest_condition=0.0,
         layers="convolutional",

@@ -23,6 +23,7 @@ def _on_own_scale(smooth: Smooth) -> Smooth:
     """`smooth` with the column's own values for scores, each spread over its cell of the grid."""
     bins = smooth.ordinary
     spread = replace(bins, low=bins.low - bins.step / 2, high=bins.high + bins.step / 2, step=0.0)
+    spread = replace(spread, grids=np.zeros(0), heaped=np.zeros(0))
     return replace(smooth, knots=spread.numbers(ndtr(KNOTS)))
 
 

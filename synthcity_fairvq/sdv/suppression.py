@@ -21,7 +21,7 @@ from synthcity_fairvq.options import TableOptions, as_names, select
 from synthcity_fairvq.sdv.constraints import may_learn_from
 from synthcity_fairvq.sdv.metadata import roles_of, without_ranges
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import fit_table
+from synthcity_fairvq.table import People, fit_table, people_in
 
 Tables = dict[str, pd.DataFrame]
 
@@ -34,6 +34,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     model: Synthesizer
     _fit_options: dict[str, Any]
+    _people: People | None = None
 
     def __init__(self, metadata: Metadata, locales: Sequence[str]) -> None:
         super().__init__(without_ranges(metadata), locales=locales)
@@ -41,7 +42,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         self._input_metadata = metadata
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_input_metadata": self.get_metadata()}
+        return {**self.__dict__, "_input_metadata": self.get_metadata(), "_people": None}
 
     def validate(self, data: Tables) -> None:
         """Check the data against the metadata as it was given, ranges included, and against the constraints."""
@@ -54,7 +55,11 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         self._forget_formats()
 
     def _preprocess_helper(self, table: pd.DataFrame) -> pd.DataFrame:
-        return super()._preprocess_helper(self._prepared(table))
+        prepared = self._prepared(table)
+        # SDV takes keys and PII out before the model sees the table, and with them the best sign of who is who.
+        people = people_in(prepared, **select(TableOptions, self.model.settings, self._fit_options))
+        self._people = people if people.basis and not set(people.key) <= set(self._modelled(prepared)) else None
+        return super()._preprocess_helper(prepared)
 
     def _preprocess(self, table: pd.DataFrame) -> pd.DataFrame:
         processed = super()._preprocess(table)
@@ -76,7 +81,11 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     def _named(self) -> list[Hashable]:
         """The columns that the fit is told about by name."""
         keys = ("protected", "outcome", "after_outcome", "entity")
-        return [name for key in keys for name in as_names(self._fit_options.get(key))]
+        return [name for key in keys for name in as_names(self._fit_options.get(key)) if name is not False]
+
+    def _modelled(self, table: pd.DataFrame) -> list[str]:
+        described = self._original_metadata.tables[self._table_name].columns
+        return [name for name in table if described[name]["sdtype"] in MODELABLE_SDTYPES]
 
     def _roles(self, frame: pd.DataFrame, metadata: Metadata) -> dict[Hashable, str]:
         roles = roles_of(frame, metadata.tables[self._table_name].columns, self.model.settings["min_count"])
@@ -120,9 +129,9 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     def _suppress(self, real: pd.DataFrame, changed: pd.Index) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
         """The table as the table layer leaves it, each row's person, and how many cells of each column it replaced."""
-        metadata, entity, settings = self._original_metadata, self._fit_options.get("entity"), self.model.settings
-        described = metadata.tables[self._table_name].columns
-        learnt = [name for name in real if described[name]["sdtype"] in MODELABLE_SDTYPES or name in (*changed, entity)]
+        metadata, settings = self._original_metadata, self.model.settings
+        key = people_in(real, **select(TableOptions, settings, self._fit_options)).key
+        learnt = [name for name in real if name in (*self._modelled(real), *changed, *key)]
         rng = np.random.default_rng(settings["random_state"])
         options = select(TableOptions, settings, self._fit_options, {"roles": self._roles(real[learnt], metadata)})
         table, rows = fit_table(real[learnt], rng=rng, quiet=True, **options)

@@ -21,9 +21,12 @@ from synthcity_fairvq.sdv.arguments import from_ctgan
 from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
 from synthcity_fairvq.sdv.suppression import SuppressingSynthesizer
 from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
+from synthcity_fairvq.table import people_line
 
 # Stands for a missing value in a condition while SDV groups the conditions, which would drop it.
 MISSING = object()
+# The column that tells the model who is who, where SDV has taken the real one out.
+PERSON = "(person)"
 
 
 @dataclass
@@ -112,7 +115,12 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         # What a transformer makes may look like a key, but never is one.
         made: dict[Hashable, str] = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
         roles = made | self._roles(processed[untouched], self.metadata)
-        self.model.fit(processed, **select(FitOptions, self._fit_options, {"roles": roles}))
+        found, self._people = self._people, None
+        if found is not None and len(found.of_row) == len(processed):
+            notify(people_line(found))
+            processed = processed.assign(**{PERSON: found.of_row})
+        entity = PERSON if PERSON in processed else None
+        self.model.fit(processed, **select(FitOptions, self._fit_options, {"roles": roles, "entity": entity}))
         self._model = Sampler(self.model)
 
     def _sample(self, num_rows: int, conditions: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
@@ -121,7 +129,7 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         if isinstance(conditions, Mapping):
             conditions = [{name: None if value is MISSING else value for name, value in conditions.items()}]
         cells = pd.DataFrame(conditions)
-        return self.model.sample(num_rows, given=None if cells.empty else cells)
+        return self.model.sample(num_rows, given=None if cells.empty else cells).drop(columns=PERSON, errors="ignore")
 
     def _transform_conditions(self, conditions: pd.DataFrame) -> pd.DataFrame:
         transformed = super()._transform_conditions(conditions)

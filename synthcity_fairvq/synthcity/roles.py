@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.common import check_names, notify
-from synthcity_fairvq.options import Settings, TableOptions, as_names, is_fair, select
+from synthcity_fairvq.options import TableOptions, as_names, is_fair, select
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import check_size, fit_table
+from synthcity_fairvq.table import check_size, identifiers_in
 
 
 def check_fairness(fairness: str | None, data_type: str, protected: Sequence[Hashable]) -> None:
@@ -27,16 +25,6 @@ def check_fairness(fairness: str | None, data_type: str, protected: Sequence[Has
         raise ValueError(
             "Fairness needs groups: fit on a loader with a fairness_column, or give the plugin protected=."
         )
-
-
-def _gets_surrogates(frame: pd.DataFrame, name: str, options: Mapping[str, Any], settings: Settings) -> bool:
-    """Naming a column as the outcome has it modelled, which an identifier or free text must never be."""
-    entity = options.get("entity")
-    some = frame.loc[:, frame.columns.isin([name, entity])]
-    roles = {column: role for column, role in (options.get("roles") or {}).items() if column in some}
-    of_table = select(TableOptions, settings, options, {"roles": roles, "rules": False})
-    table, _ = fit_table(some, rng=np.random.default_rng(0), quiet=True, **of_table)
-    return table.domains()[name].is_surrogate
 
 
 def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,7 +49,8 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
         return chosen
 
     fair = is_fair(synthesizer.sampling_for(protected))
-    if _gets_surrogates(frame, target, options, synthesizer.settings):
+    # Naming a column as the outcome has it modelled, which an identifier or free text must never be.
+    if target in identifiers_in(frame, **select(TableOptions, synthesizer.settings, options)):
         if fair:
             raise ValueError(
                 f"The loader's target, {target!r}, holds identifiers or free text, so it cannot be made fair. "

@@ -4,14 +4,16 @@ from synthcity_fairvq.table.checks import check_frame, check_size
 from synthcity_fairvq.table.disclosure import (
     KEY_BLOCK,
     SMALLEST_SPIKE,
-    TINY_TABLE,
     People,
     Quantiles,
+    cap_rows,
     find_spikes,
     head_counts,
+    people_by,
 )
-from synthcity_fairvq.table.fitting import fit_table
+from synthcity_fairvq.table.fitting import fit_table, identifiers_in, people_in
 from synthcity_fairvq.table.rows import MOST_CODES, SHORT_LIST, Column, Indices, Known, Mask, TrainingRows, Values
+from synthcity_fairvq.table.summary import people_line
 from synthcity_fairvq.table.table import Table
 from synthcity_fairvq.table.types import Domain, Field, number_pattern, plain_number
 
@@ -20,7 +22,6 @@ __all__ = [
     "MOST_CODES",
     "SHORT_LIST",
     "SMALLEST_SPIKE",
-    "TINY_TABLE",
     "Column",
     "Domain",
     "Field",
@@ -32,11 +33,16 @@ __all__ = [
     "Table",
     "TrainingRows",
     "Values",
+    "cap_rows",
     "check_frame",
     "check_size",
     "find_spikes",
     "fit_table",
     "head_counts",
+    "identifiers_in",
     "number_pattern",
+    "people_by",
+    "people_in",
+    "people_line",
     "plain_number",
 ]

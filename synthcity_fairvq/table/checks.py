@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 import pandas as pd
 
 from synthcity_fairvq.common import listing
 
-FEWEST_PEOPLE = 10
 MOST_COLUMNS = 5_000
 MOST_CELLS = 250_000_000
 
@@ -32,10 +29,3 @@ def check_size(frame: pd.DataFrame) -> None:
             f"The table has {frame.size:,} cells, and the limit is {MOST_CELLS:,}. "
             f"Fit on a sample: frame.sample({MOST_CELLS // columns})."
         )
-
-
-def check_people(n_people: int, min_count: int, entity: Hashable | None) -> None:
-    fewest = max(FEWEST_PEOPLE, 2 * min_count)
-    if n_people < fewest:
-        what = "rows" if entity is None else f"people in {entity!r}"
-        raise ValueError(f"Too few {what}: {n_people}. With min_count={min_count}, a fit needs at least {fewest}.")

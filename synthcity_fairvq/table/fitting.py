@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,8 @@ from typing_extensions import Unpack
 
 from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, TableOptions, resolve
-from synthcity_fairvq.table.checks import check_frame, check_people, check_size
-from synthcity_fairvq.table.disclosure import FittedColumn, People, fit_column, may_name_people
-from synthcity_fairvq.table.parts import expand
+from synthcity_fairvq.table.checks import check_frame, check_size
+from synthcity_fairvq.table.disclosure import People, profile_people, protect, sort_columns
 from synthcity_fairvq.table.relations import Rules, find_rules
 from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
@@ -37,23 +36,8 @@ def fit_table(
     check_frame(frame)
     check_size(frame)
     options, names = resolve(TableOptions, options), frame.columns.tolist()
-    entity, min_count = options["entity"], options["min_count"]
-    declared = _declared_roles(names, options["roles"], entity, keep)
-    people = People(np.arange(len(frame)), min_count)
-    if entity is not None:
-        people = People.named_by(frame.iloc[:, names.index(entity)], min_count)
-    check_people(people.count, min_count, entity)
-
-    fitted: list[FittedColumn] = []
-    repeating, compounds = [], {}
-    for name, (_, series) in zip(names, frame.items(), strict=True):
-        compound, parts = expand(name, series, names, people, declared.get(name), keep=name in keep)
-        if compound is not None:
-            compounds[len(fitted)] = compound
-        for part, profile, role in parts:
-            fitted.append(fit_column(part, profile, people, role, rng, keep=name in keep))
-            if may_name_people(profile, fitted[-1].field.role):
-                repeating.append(name)
+    _check_names(names, options, keep)
+    fitted, compounds, people = protect(frame, options, keep, rng)
     fields = tuple(column.field for column in fitted)
     kept = tuple(dict.fromkeys([field.name for field in fields].index(name) for name in keep))
     cells = np.array([column.cells for column in fitted]).T
@@ -62,22 +46,34 @@ def fit_table(
 
     modelled = [j for j, f in enumerate(fields) if j not in relations.parents and (not f.surrogate or f.has_missing)]
     table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names), compounds)
-    values = cells[:, list(table.modelled)]
     if not quiet:
-        announce(fields, relations, min_count, repeating if entity is None else [])
-    return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), min_count)
+        announce(fitted, relations, people)
+    values = cells[:, list(table.modelled)]
+    return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), people.min_count, people.key)
 
 
-def _declared_roles(
-    names: Sequence[Hashable], roles: Mapping[Hashable, str] | None, entity: Hashable | None, keep: Sequence[Hashable]
-) -> dict[Hashable, str]:
-    declared = dict(roles or {})
+def people_in(frame: pd.DataFrame, **options: Unpack[TableOptions]) -> People:
+    """Who is behind each row, as a fit would find it."""
+    options = resolve(TableOptions, options)
+    _check_names(frame.columns.tolist(), options, ())
+    return profile_people(frame, options)[2]
+
+
+def identifiers_in(frame: pd.DataFrame, **options: Unpack[TableOptions]) -> list[Hashable]:
+    """The columns that a fit would give surrogates."""
+    options = resolve(TableOptions, options)
+    _check_names(frame.columns.tolist(), options, ())
+    return [frame.columns[j] for j in sort_columns(frame, options, ())[1]]
+
+
+def _check_names(names: Sequence[Hashable], options: TableOptions, keep: Sequence[Hashable]) -> None:
+    declared, entity = dict(options["roles"] or {}), options["entity"]
     check_names(declared, names, "roles")
     check_names(keep, names)
     for name, role in declared.items():
         if split_role(role)[0] not in ROLES:
             raise ValueError(f"{role!r}, given for column {name!r}, is not a role. {suggest(role, ROLES)}")
-    if entity is not None:
+    if entity is not None and entity is not False:
         check_names([entity], names, "entity")
         if declared.setdefault(entity, "identifier") not in SURROGATE_ROLES:
             raise ValueError(f"Column {entity!r} is the entity, so its role must be 'identifier' or 'text'.")
@@ -86,4 +82,3 @@ def _declared_roles(
             raise ValueError(
                 f"Column {name!r} cannot both get surrogates and be a protected, outcome or after_outcome column."
             )
-    return declared

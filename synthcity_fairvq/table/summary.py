@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.common import listing, notify
+from synthcity_fairvq.table.disclosure import POOLED, FittedColumn, People
 from synthcity_fairvq.table.relations import Rules
 from synthcity_fairvq.table.rows import MOST_CODES
-from synthcity_fairvq.table.types import DateText, Field, NumberText
+from synthcity_fairvq.table.types import DateText, Field, Magnitudes, MixedRadix, NumberText
+
+NOTABLE_LOSS = 0.05
 
 
 def _treatment(field: Field, parent: Field | None) -> str:
@@ -19,36 +23,65 @@ def _treatment(field: Field, parent: Field | None) -> str:
         return f"derived from {parent.name!r}"
     if field.suppressed_cells and pd.isna(field.low):
         return "left empty"
+    if field.pool is not None:
+        return f"modelled, with rare labels as {'missing' if np.isnan(field.pool) else field.labels[-1]}"
     if len(field.labels) > MOST_CODES:
         return "modelled, with the rarer labels in groups"
     return "modelled, and written back as text" if _is_text(field) else "modelled"
 
 
 def _is_text(field: Field) -> bool:
-    return isinstance(field.scale, NumberText) or (isinstance(field.scale, DateText) and field.scale.form == "text")
+    if isinstance(field.scale, DateText):
+        return field.scale.form == "text"
+    return isinstance(field.scale, NumberText | MixedRadix | Magnitudes)
 
 
 def tabulate(fields: Sequence[Field], rules: Rules) -> pd.DataFrame:
     parents = {child: fields[parent] for child, parent in rules.parents.items()}
     return pd.DataFrame(
         [
-            (f.name, f.role, _treatment(f, parents.get(j)), f.suppressed_labels, f.suppressed_cells)
+            (f.name, f.role, _treatment(f, parents.get(j)), f.suppressed_labels, f.suppressed_cells, f.reason)
             for j, f in enumerate(fields)
         ],
-        columns=["column", "role", "treatment", "withheld_labels", "withheld_cells"],
+        columns=["column", "role", "treatment", "withheld_labels", "withheld_cells", "reason"],
     )
 
 
-def announce(fields: Sequence[Field], rules: Rules, min_count: int, repeating: Sequence[Hashable]) -> None:
+def people_line(people: People) -> str:
+    verb = "are taken to be" if people.basis == "inferred" else "may be one person, and to be safe are treated as"
+    return (
+        f"Rows that share {listing(people.key)} {verb} one person: {len(people.of_row):,} rows are {people.count:,} "
+        "people. Name another ID with entity=, or pass entity=False if each row is a different person."
+    )
+
+
+def _lost_total(column: FittedColumn) -> str:
+    """Roughly how far top-coding moved a column's total, if it did. An exact share would give a person's value away."""
+    if column.field.role != "number" or not (real := np.nansum(column.raw)) or np.isnan(column.field.low):
+        return ""
+    lost = 1 - np.nansum(column.cells) / real
+    if abs(lost) < NOTABLE_LOSS or np.nansum(np.abs(column.raw)) > 2 * abs(real):
+        return ""
+    size = "over half" if abs(lost) > 0.5 else f"about {max(0.1, round(abs(lost), 1)):.0%}"
+    return f"{column.field.name!r} ({size} {'lower' if lost > 0 else 'higher'})"
+
+
+def announce(columns: Sequence[FittedColumn], rules: Rules, people: People) -> None:
+    fields = [column.field for column in columns]
+    if people.basis and people.count < len(people.of_row):
+        notify(people_line(people))
     remarks = {
         "Fresh surrogates replace {}. Change a column's role with roles=.": [f.name for f in fields if f.surrogate],
-        "Identifiers repeat in {}. If people have several rows, name their ID with entity=.": repeating,
         "Text is modelled as numbers or dates in {}.": [f.name for f in fields if _is_text(f)],
         "No date in {} shows whether day or month comes first, so days past the 12th are not generated.": [
             f.name for f in fields if isinstance(f.scale, DateText) and f.scale.period == "12"
         ],
-        "Too few people have a value in {} for any to be shown, so the output is empty there.": [
+        "Too few people share a value in {} for any to be shown, so the output is empty there.": [
             f.name for f in fields if f.suppressed_cells and pd.isna(f.low)
+        ],
+        f"Rare labels come out as {POOLED} in {{}}.": [f.name for f in fields if f.pool is not None and f.pool >= 0],
+        "Rare labels come out as missing values in {}.": [
+            f.name for f in fields if f.pool is not None and np.isnan(f.pool) and pd.notna(f.low)
         ],
         f"With over {MOST_CODES} labels in {{}}, the rarer ones are modelled in groups.": [
             f.name for f in fields if len(f.labels) > MOST_CODES
@@ -61,8 +94,10 @@ def announce(fields: Sequence[Field], rules: Rules, min_count: int, repeating: S
     numbers = sum(f.suppressed_cells for f in fields if f.scale is not None)
     if labels or numbers:
         notify(
-            f"Suppressed under min_count={min_count}: rare labels {labels:,}, "
+            f"Suppressed under min_count={people.min_count}: rare labels {labels:,}, "
             f"extreme or rare numbers {numbers:,}. See table.roles."
         )
+    if moved := list(filter(None, map(_lost_total, columns))):
+        notify(f"A few people hold much of the total of {', '.join(moved)}, and their part cannot be shown.")
     if count := len(rules.derived) + len(rules.enforced):
         notify(f"Exact rules found, which every row will keep: {count:,}. See table.rules, or pass rules=False.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,11 +12,11 @@ import pandas as pd
 from synthcity_fairvq.common import check_names, listing, notify
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table.checks import check_frame
-from synthcity_fairvq.table.disclosure import People, fit_surrogate
+from synthcity_fairvq.table.disclosure import avoiding
 from synthcity_fairvq.table.relations import Rules
 from synthcity_fairvq.table.rows import Column, Known, Mask, Values
 from synthcity_fairvq.table.summary import tabulate
-from synthcity_fairvq.table.types import Compound, Domain, Field, Profile
+from synthcity_fairvq.table.types import Compound, Domain, Field, distinct_values
 
 
 @stored("Table")
@@ -101,16 +101,20 @@ class Table:
     def parts(self, name: Hashable) -> tuple[Field, ...]:
         return self.fields[self._span(name)]
 
-    def clear_of(self, frame: pd.DataFrame, min_count: int, rng: np.random.Generator) -> Table:
-        """This table, with surrogates that equal no value of `frame`, which includes the rows that were fitted."""
-        fields, people = list(self.fields), People(np.arange(len(frame)), min_count)
-        for j, field in enumerate(self.fields):
+    def clashes(self, frame: pd.DataFrame) -> dict[Hashable, pd.Series]:
+        """The values of `frame` that surrogates must be kept clear of, by column. They are few, however long it is."""
+        found = {}
+        for field in self.fields:
             if field.surrogate is not None:
-                profile = Profile.of(field.name, frame[field.name], people.share)
-                unique = getattr(field.surrogate, "unique", False)
-                surrogate = fit_surrogate(profile, people, rng, is_text=field.role == "text", unique=unique)
-                fields[j] = replace(field, surrogate=surrogate)
-        return replace(self, fields=tuple(fields))
+                values = distinct_values(frame[field.name])[1]
+                found[field.name] = values[field.surrogate.clashes(values)]
+        return found
+
+    def clear_of(self, clashes: Mapping[Hashable, pd.Series]) -> Table:
+        """This table, with surrogates that equal none of those values."""
+        surrogates = {j: field.surrogate for j, field in enumerate(self.fields) if field.surrogate is not None}
+        cleared = avoiding(surrogates, {j: clashes[self.fields[j].name] for j in surrogates})
+        return replace(self, fields=tuple(replace(f, surrogate=cleared.get(j)) for j, f in enumerate(self.fields)))
 
     def domains(self) -> dict[Hashable, Domain]:
         """What each source column can hold in the output."""
@@ -144,7 +148,7 @@ class Table:
             cells[:, at], unread = field.read(part)
             unknown = unknown | (unread & (field.scale is not None))
         if unknown.any():
-            raise self._cannot_hold(name, series[unknown].tolist()[0])
+            raise self._cannot_hold(name)
         return cells
 
     def quantities(self, name: Hashable, series: pd.Series) -> np.ndarray:
@@ -167,7 +171,7 @@ class Table:
         for name, series in frame.items():
             parts, unread = self._split(name, series)
             if missing_fixed and unread.any():
-                raise self._cannot_hold(name, series[unread].tolist()[0])
+                raise self._cannot_hold(name)
             for j, part in enumerate(parts, self._position(name)):
                 wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(part, missing_fixed=missing_fixed)
         if broken := self.relations.fix_parents(wide, rng):
@@ -241,7 +245,7 @@ class Table:
         return frame
 
     def read(self, frame: pd.DataFrame) -> Values:
-        """Any table with the source's columns, as it is. A label that is not kept gets the index len(labels)."""
+        """Any table with the source's columns, as it is. A label that is not kept is pooled, or is len(labels)."""
         check_frame(frame)
         by_name = dict(frame.items())
         # A CSV file turns every name into text.
@@ -253,6 +257,8 @@ class Table:
         for at, (j, name) in enumerate(zip(self.modelled, self.sources, strict=True)):
             field = self.fields[j]
             values[:, at], unknown = field.read(parts[name][j - self._position(name)])
+            if field.pool is not None:
+                values[unknown, at] = field.pool
             if field.scale is not None and 2 * unknown.sum() > len(frame):
                 raise ValueError(f"Column {name!r} should hold values like {self._example(name)}, but does not.")
         return values
@@ -296,8 +302,8 @@ class Table:
         domain = compound.domain(self.parts(name))
         return listing(domain.options) if domain.options else repr((domain.bounds or (None,))[0])
 
-    def _cannot_hold(self, name: Hashable, value: object) -> ValueError:
-        return ValueError(f"Column {name!r} cannot hold {value!r}: its values are like {self._example(name)}.")
+    def _cannot_hold(self, name: Hashable) -> ValueError:
+        return ValueError(f"Column {name!r} cannot hold what it was given: its values are like {self._example(name)}.")
 
     def _widen(self, values: Values) -> np.ndarray:
         """`values` with a column for each field, which is how rules number them, and with dates on their calendars."""

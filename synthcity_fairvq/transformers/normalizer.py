@@ -88,8 +88,8 @@ class NVMMVGMNormalizer(BaseTransformer):
     def _numbers(data: pd.Series) -> np.ndarray:
         try:
             numbers = pd.to_numeric(data).to_numpy(dtype=float, na_value=np.nan)
-        except (TypeError, ValueError) as error:
-            raise TransformerInputError(f"Column {data.name!r} must hold numbers.") from error
+        except (TypeError, ValueError):
+            raise TransformerInputError(f"Column {data.name!r} must hold numbers.") from None
         if np.isinf(numbers).any():
             raise TransformerInputError(
                 f"Column {data.name!r} holds infinity. Replace it with a number or a missing value."

@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from synthcity_fairvq.common import Count, NonNegative, Positive, PositiveCount, Range, Share, check_fields
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table import TINY_TABLE
+from synthcity_fairvq.neural import TEACHER_PEOPLE
 
-FEW_ROWS = 1000
 UNBOUNDED = 10**9
 
 Width: TypeAlias = Annotated[int, Range(2, 4_096)]
@@ -23,6 +22,7 @@ Beta: TypeAlias = Annotated[float, Range(0, 0.9999)]
 class Config:
     """The defaults are for a table of tens of thousands of rows; `for_table` and `for_row` scale those not `fixed`."""
 
+    teacher_people: Count = TEACHER_PEOPLE
     code_people: Count = 300  # who must hold a number for it to be a code; rarer ones are learnt better as scores
     # Stage 1, the autoencoder
     n_tokens: Annotated[int, Range(1, 32)] = 2
@@ -79,19 +79,13 @@ class Config:
     def for_table(self, n_rows: int, fixed: Collection[str] = ()) -> Config:
         """Smaller networks, coarser codes and warier stopping where few rows make it easy to learn the rows."""
         size = n_rows / 30_000
-        # A tiny holdout is mostly noise, and heeding it in full would stop training before anything is learnt.
-        trust = min(n_rows / TINY_TABLE, 1)
         # A short schedule that ends annealed memorises less, for its fidelity, than a long one that is stopped early.
-        length = min(max(size**0.7, 0.3), size**0.15, 2) if n_rows >= FEW_ROWS else 0.45
+        length = min(max(size**0.7, 0.3), size**0.15, 2)
         return self._scaled(
             fixed,
-            n_tokens=self.n_tokens if n_rows >= FEW_ROWS else 1,
             n_codes=min(self.n_codes, 2 ** max(2, round(math.log2(n_rows / 100) / 2 + 0.5))),
-            memory_penalty=self.memory_penalty * min(size**-0.65, 16) * trust**2,
-            patience=self.patience * (1 if n_rows >= FEW_ROWS else 2),
-            # SOAP learns chance patterns as quickly as real ones, which leaves early stopping nothing to choose from.
-            optimizer=self.optimizer if n_rows >= FEW_ROWS else "adam",
-            lr=self.lr * min(max(size, 0.01) ** 0.3 / trust, 1),
+            memory_penalty=self.memory_penalty * min(size**-0.65, 16),
+            lr=self.lr * min(max(size, 0.01) ** 0.3, 1),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * (2 * size) ** 0.25))),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
             refiner_steps=round(self.refiner_steps * length),
@@ -115,6 +109,7 @@ PRESETS = {
     "default": Config(),
     # Sections 4 and 5.4 of the paper.
     "paper": Config(
+        teacher_people=0,
         code_people=0,
         n_tokens=8,
         n_codes=1024,

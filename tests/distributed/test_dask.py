@@ -113,6 +113,10 @@ def test_a_failed_run_leaves_no_folder_and_an_old_one_is_kept(model, folder, tmp
 
 
 def test_rows_do_not_depend_on_the_workers_even_if_one_is_lost(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_ROWS", BATCH)
+    expected = model.sample(8 * BATCH, random_state=2)
+    doomed = int(expected["person_id"][3 * BATCH])
+
     def prepare(size=BATCH, marker=tmp_path / "lost"):
         """Small batches; and the first worker to write batch 3 dies before it can say so."""
         from synthcity_fairvq.pipeline import sample as batches
@@ -121,14 +125,12 @@ def test_rows_do_not_depend_on_the_workers_even_if_one_is_lost(model, tmp_path, 
 
         def write_then_die(table, path):
             write(table, path)
-            if table["person_id"][0].as_py() % 1000 == 3 * size and not marker.exists():
+            if table["person_id"][0].as_py() == doomed and not marker.exists():
                 marker.touch()
                 os._exit(1)
 
         pq.write_table = write_then_die
 
-    monkeypatch.setattr(batches, "MOST_ROWS", BATCH)
-    expected = model.sample(8 * BATCH, random_state=2)
     with dask.config.set(scheduler="synchronous"):
         distributed.to_parquet(model, len(expected), tmp_path / "one", random_state=2)
     private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

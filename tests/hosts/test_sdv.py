@@ -195,7 +195,8 @@ def test_nothing_saved_holds_a_row_or_a_withheld_value(preparation, planted, lea
     for saved in ((tmp_path / "model.pkl").read_bytes(), pickle.dumps(synthesizer.get_metadata()), pickle.dumps(rows)):
         assert leaks(saved) == set()
     assert set(rows["job"]) == {"clerk", "nurse", "driver"}
-    assert rows["pay"].max() <= planted["pay"].nlargest(5).iloc[-1]
+    assert rows["pay"].max() < planted["pay"].nlargest(2).iloc[-1]
+    assert rows["pay"].max() not in set(planted["pay"])
     assert (rows["end"] == rows["end"].dt.normalize()).all()
 
 

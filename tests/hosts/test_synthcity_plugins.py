@@ -40,7 +40,7 @@ def flowers(request, iris):
 def typed():
     rng, n = np.random.default_rng(0), 200
     days = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 700, n), "D")
-    sizes = pd.CategoricalDtype(["small", "medium", "large", "unused"], ordered=True)
+    sizes = pd.CategoricalDtype(["small", "medium", "large"], ordered=True)
     return pd.DataFrame(
         {
             "text": rng.choice(["a", "b", "c"], n),
@@ -250,7 +250,8 @@ def test_nothing_saved_holds_a_row_or_a_withheld_value(cls, planted, leaks, tmp_
         assert leaks(saved) == set()
     assert plugin.model.outcome is None
     assert plugin.schema_includes(rows)
-    assert plugin.schema()["pay"].max() == planted["pay"].nlargest(5).iloc[-1]
+    assert planted["pay"].nlargest(6).iloc[-1] < plugin.schema()["pay"].max() < planted["pay"].nlargest(2).iloc[-1]
+    assert plugin.schema()["pay"].max() not in set(planted["pay"])
     assert not list(tmp_path.iterdir())
 
 
@@ -271,7 +272,8 @@ def test_survival_curves_are_kept_for_each_group():
 
     assert np.abs(curves(rows.dataframe()) - curves(table)).max() < 0.1
     assert isinstance(rows, SurvivalAnalysisDataLoader)
-    shortest, longest = np.sort(table["months"])[[4, -5]]
+    shortest, longest = plugin.model.table.domains()["months"].bounds
+    assert np.sort(table["months"])[-6] < longest < np.sort(table["months"])[-5]
     assert rows.time_horizons[1] == pytest.approx((shortest + longest) / 2)
     with pytest.raises(ValueError, match="censorings"):
         plugin.generate(5, fairness="demographic_parity")

@@ -56,7 +56,8 @@ def test_each_ablation_trains_a_different_model(small, baseline, change):
 
 def test_a_low_rate_gets_more_steps_unless_epochs_forbid_it(small, caplog):
     def steps(**options):
-        return quick(small[["job", "union"]], config={"steps": None}, batch_size=30, **options).history["step"].max()
+        config = {"steps": None, "teacher_people": 0}
+        return quick(small[["job", "union"]], config=config, batch_size=30, **options).history["step"].max()
 
     assert steps(lr=5e-4) == 2 * steps() == 200
     assert "Leave either out" not in caplog.text
@@ -112,10 +113,13 @@ def test_a_fit_that_collapses_later_falls_back_and_says_so(small, monkeypatch, c
 def test_the_condition_keeps_no_rare_pair_even_by_subtraction():
     cells = [("a", 0)] * 60 + [("a", 1)] * 50 + [("b", 0)] * 30 + [("b", 1)] * 20 + [("c", 0)] * 20 + [("c", 1)] * 2
     frame = pd.DataFrame(cells, columns=["kind", "flag"]).astype(str)
-    counts = quick(frame, rules=False).fitted.engine.condition.counts
+    counts = quick(frame, config={"teacher_people": 0}, rules=False).fitted.engine.condition.counts
     # Were only c folded, the flag's total of 72 less a's 50 and b's 20 would give its 2 away.
     assert sorted(counts[:, 1:][counts[:, 1:] > 0]) == [50, 60]
     assert np.sort(counts[:, 0]).tolist() == [0, 0, 22, 50]
+    # A teacher's rows are many for each person, so that the 2 would otherwise pass for a crowd.
+    taught = quick(frame, rules=False).fitted.engine.condition.counts
+    assert taught[taught > 0].min() / taught.sum() > 5 / len(frame)
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,21 @@ def round_trip(columns, *cells):
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.integers(-(10**6), 10**6) | st.integers(0, 5), min_size=1, max_size=200), st.sampled_from([1, 100]))
-def test_quantiles_give_back_every_number_on_their_grid(whole, per_unit):
+def test_quantiles_give_back_common_numbers_and_keep_the_rest_on_their_grid(whole, per_unit):
     numbers = np.array(whole) / per_unit
     quantiles = Quantiles.fit(numbers, 1 / per_unit, 5)
-    assert np.array_equal(quantiles.numbers(quantiles.ranks(numbers, np.random.default_rng(0))), numbers)
+    back = quantiles.numbers(quantiles.ranks(numbers, np.random.default_rng(0)))
+    common = (numbers[:, None] == numbers).sum(1) >= 5
+    assert np.array_equal(back[common], numbers[common])
+    assert np.array_equal(back, (back * per_unit).round() / per_unit)
+    assert numbers.min() <= back.min() <= back.max() <= numbers.max()
+
+
+def test_quantiles_give_back_every_number_between_their_round_ends():
+    numbers = np.sort(np.random.default_rng(0).lognormal(10, 1, 500).round(2))
+    quantiles = Quantiles.fit(numbers, 0.01, 5)
+    assert np.array_equal(quantiles.numbers(quantiles.ranks(numbers, np.random.default_rng(0)))[1:-1], numbers[1:-1])
+    assert not np.isin(numbers, np.r_[quantiles.low, quantiles.high]).any()
 
 
 def test_one_persons_repeated_value_is_not_kept():
@@ -82,7 +93,7 @@ def test_one_persons_number_between_two_round_ones_is_not_kept():
     numbers = np.r_[np.linspace(1, 900, 500).round(2), np.repeat([1000.0, 2000.0], 22), 1371.53]
     quantiles = Quantiles.fit(numbers, 0.01, 5)
     assert 1371.53 not in np.r_[quantiles.low, quantiles.high]
-    assert (quantiles.low[-2], quantiles.high[-2]) == (1000.01, 1999.99)
+    assert (quantiles.low[-2], quantiles.high[-2]) == (1000.01, 1200)
 
 
 def test_a_spike_that_is_a_tiny_share_of_a_long_column_stays_exact():

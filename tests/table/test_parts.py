@@ -109,12 +109,12 @@ def test_conditions_compare_sizes_and_tell_words_apart(model):
     [
         (("sex", "!=", "Femal"), "Did you mean 'Female'"),
         (("sex", "not in", ["Male", "Femal"]), "Did you mean 'Female'"),
-        (("used", "!=", "Bus;Trma"), "cannot hold 'Bus;Trma'"),
-        (("pay", "!=", "refsued"), "cannot hold 'refsued'"),
+        (("used", "!=", "Bus;Trma"), "'used' cannot hold.*'Tram', 'Bus'"),
+        (("pay", "!=", "refsued"), "'pay' cannot hold"),
         (("age", "==", 7), "'age' runs from '18' to '80\\+'"),
         (("age", "==", 200), "'age' runs from"),
         (("bp", "==", "120/800"), "runs from"),
-        (("bp", "==", 120), "cannot hold 120"),
+        (("bp", "==", 120), "'bp' cannot hold.*like '90/"),
         (("load", ">", "52.5 kg"), "several units"),
     ],
 )

@@ -74,7 +74,7 @@ def test_a_narrow_key_wraps_and_then_runs_out(fit, rng):
     assert keys.dtype == "int8"
     assert keys.is_unique
     assert not keys.between(0, 99).any()
-    with pytest.raises(ValueError, match=r"'id'.*room for 120 fresh keys.*int64"):
+    with pytest.raises(ValueError, match=r"'id'.*room for 128 fresh keys.*int64"):
         table.decode(np.zeros((100, 1)), rng, first_row=100)
 
 
@@ -95,16 +95,24 @@ def test_a_repeating_identifier_is_replaced_and_pointed_out(fit, rng, caplog):
     assert "entity=" not in caplog.text
 
 
-def test_a_repeating_code_is_modelled_but_pointed_out(fit, caplog):
-    table, _ = fit(pd.DataFrame({"ref": [f"P{i % 40:04}" for i in range(320)]}))
-    assert len(table.columns[0].labels) == 40
-    assert "Identifiers repeat in 'ref'" in caplog.text
+def test_a_repeating_serial_number_is_taken_for_a_person_unless_told_otherwise(fit, caplog):
+    frame = pd.DataFrame({"ref": [f"P{i % 40:04}" for i in range(320)]})
+    assert fit(frame)[0].domains()["ref"].is_surrogate
+    assert "320 rows are 40 people" in caplog.text
+    assert len(fit(frame, entity=False)[0].columns[0].labels) == 40
 
 
-def test_rare_postal_codes_keep_their_width(fit, rng):
+def test_diagnosis_codes_are_labels_however_many_there_are(fit, rng):
+    codes = [f"{letter}{number}" for letter in "EIJKM" for number in rng.choice(np.arange(100, 999), 30, replace=False)]
+    table, rows = fit(pd.DataFrame({"dx": rng.choice(codes, 3000), "pulse": rng.normal(size=3000)}))
+    assert set(table.columns[0].labels) == set(codes)
+    assert rows.n_people == 3000
+
+
+def test_rare_postal_codes_are_pooled_and_never_invented(fit, rng):
     frame = pd.DataFrame({"postal": [f"{number:05}" for number in rng.choice(99_999, 300)]})
     table, rows = fit(frame)
-    assert table.decode(rows.values, rng, first_row=BLOCK).postal.str.fullmatch(r"\d{5}").all()
+    assert set(table.decode(rows.values, rng).postal) == {"(other)"}
 
 
 def test_long_numbers_are_keys_unless_they_are_times(fit, rng):
@@ -115,8 +123,8 @@ def test_long_numbers_are_keys_unless_they_are_times(fit, rng):
 def test_long_numbers_that_repeat_are_not_measurements(fit, rng, caplog):
     cards = rng.integers(4 * 10**15, 5 * 10**15, N)
     frame = pd.DataFrame({"seldom": cards[np.arange(N) // 2], "often": cards[np.arange(N) % 50]})
-    assert fit(frame)[0].roles.role.tolist() == ["identifier", "category"]
-    assert "Identifiers repeat in 'often'" in caplog.text
+    assert fit(frame)[0].roles.role.tolist() == ["identifier", "identifier"]
+    assert "Rows that share 'often'" in caplog.text
 
 
 def test_amounts_in_brackets_are_negative_and_not_replaced_by_keys(fit, rng):

@@ -49,12 +49,15 @@ def test_planted_values_appear_nowhere(planted, fit, rng, tmp_path, caplog):
     assert "rare labels 2" in caplog.text
 
 
-def test_bounds_are_the_fifth_values_and_nothing_piles_on_them(fit, rng):
+def test_bounds_are_round_numbers_inside_the_fifth_values_and_nothing_piles_on_them(fit, rng):
     numbers = np.sort(rng.normal(size=100))
     table, rows = fit(pd.DataFrame({"x": numbers}))
-    assert table.domains()["x"].bounds == (numbers[4], numbers[-5]) == (rows.values.min(), rows.values.max())
-    assert np.unique(rows.values, return_counts=True)[1].max() == 2
-    np.testing.assert_array_equal(rows.values[4:-4, 0], numbers[4:-4])
+    low, high = table.domains()["x"].bounds
+    assert (low, high) == (rows.values.min(), rows.values.max()) == (round(low, 2), round(high, 2))
+    assert numbers[4] < low < numbers[5]
+    assert numbers[-6] < high < numbers[-5]
+    assert len(np.unique(rows.values)) == 100
+    np.testing.assert_array_equal(rows.values[5:-5, 0], numbers[5:-5])
 
 
 def test_a_rare_code_among_few_numbers_is_withheld(fit):
@@ -72,7 +75,7 @@ def test_thresholds_and_holdouts_count_people(fit, rng):
     frame = pd.DataFrame({"who": person, "job": np.where(person < 4, "spy", "cook"), "pay": person + 0.5})
     table, rows = fit(frame, entity="who")
     assert table.domains()["job"].labels == ("cook",)
-    assert table.domains()["pay"].bounds == (4.5, 95.5)
+    assert table.domains()["pay"].bounds == (5, 95)
     assert rows.held_out.sum() == 200
     assert not set(person[rows.held_out]) & set(person[~rows.held_out])
 
@@ -93,7 +96,8 @@ def test_common_labels_keep_their_shares_beside_many_rare_ones(fit, rng):
     frame = pd.DataFrame({"x": rng.choice([f"k{i}" for i in range(5000)], 20_000, p=chances / chances.sum())})
     table, rows = fit(frame)
     shares = table.decode(rows.values, rng).x.value_counts(normalize=True)
-    assert (shares - frame.x.value_counts(normalize=True)).abs().max() < 0.005
+    real = frame.x.value_counts() / len(frame)
+    assert shares.drop("(other)").to_dict() == pytest.approx(real[real >= 5 / len(frame)].to_dict())
 
 
 def test_min_count_of_one_withholds_nothing_and_quiet_says_nothing(planted, fit, rng, caplog):
@@ -105,3 +109,9 @@ def test_min_count_of_one_withholds_nothing_and_quiet_says_nothing(planted, fit,
 def test_reading_clips_nothing_and_marks_labels_that_are_not_kept(planted, fit):
     table, _ = fit(planted, rules=False)
     assert table.read(planted)[0, :3].tolist() == [2, 98_765_432.1, 987_654]
+
+
+def test_a_level_that_no_one_holds_goes_like_one_that_few_hold(fit, rng):
+    levels = ["none", "rare", "low", "high"]
+    table, rows = fit(pd.DataFrame({"x": pd.Categorical(["low", "high"] * 200 + ["rare"], levels, ordered=True)}))
+    assert table.decode(rows.values, rng).x.dtype == pd.CategoricalDtype(["low", "high"], ordered=True)

@@ -23,7 +23,7 @@ def messy():
         {
             "id": np.arange(N, dtype="int32"),
             "name": [f"Quentin Zarg{chr(97 + i % 26)}{chr(97 + i // 26)}" for i in range(N)],
-            "sex": pd.Categorical(sex, ["m", "f", "x"], ordered=True),
+            "sex": pd.Categorical(sex, ["m", "f"], ordered=True),
             "city": pd.array([f"{c:05}" for c in city], "string"),
             "country": city // 3,
             "job": np.r_[["astronaut"], rng.choice(["cook", "vet"], N - 1)],

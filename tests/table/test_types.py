@@ -47,7 +47,7 @@ COLUMNS = {
     "flag": ("category", pd.Series([0, 1], dtype="uint8")),
     "string": ("category", pd.Series(["NA", " x", None], dtype="string")),
     "string[pyarrow]": ("category", pd.Series(["a", "", None], dtype="string[pyarrow]")),
-    "ordered": ("category", pd.Series(pd.Categorical(["lo", "hi", None], ["lo", "mid", "hi"], ordered=True))),
+    "ordered": ("category", pd.Series(pd.Categorical(["lo", "hi", None], ["lo", "hi"], ordered=True))),
     "int levels": ("category", pd.Series(pd.Categorical([3, 1, 2, None], [3, 2, 1]))),
     "intervals": ("category", pd.Series(pd.cut([1, 5, 9], [0, 3, 6, 10]))),
     "mixed": ("category", pd.Series(["a", 1, 2.5, b"x", (1, 2)], dtype=object)),

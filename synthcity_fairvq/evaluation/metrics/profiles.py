@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.evaluation.metrics.tables import Tables
-from synthcity_fairvq.table import Indices, People
+from synthcity_fairvq.table import Indices, People, Quantiles
 
 _BINS = 20
 _LABELS = 6
@@ -46,7 +46,8 @@ def profile(tables: Tables, j: int, error: float) -> Marginal | None:
     numbers = safe.values[~np.isnan(safe.values[:, j]), j]
     if len(numbers) < 4 * safe.min_count:
         return None
-    low, high = np.quantile(numbers, [0.01, 0.99], method="nearest")
+    owners = safe.people[~np.isnan(safe.values[:, j])]
+    low, high = Quantiles.fit(numbers, column.step, safe.min_count, owners).numbers(np.array([0.01, 0.99]))
     if low == high:
         return None
     # Whole steps to a bin, or values on a grid would draw a comb.

@@ -13,9 +13,11 @@ import pandas as pd
 from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
-from synthcity_fairvq.table import Column, Indices, Mask, People, Table, TrainingRows, Values, fit_table
+from synthcity_fairvq.table import Column, Indices, Mask, Table, TrainingRows, Values, fit_table, people_by
 
 FEWEST_ROWS = 20
+NAMESAKES = 0.05
+"""The share of a holdout that may match training people by chance, on a key that was not declared."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,21 @@ class Tables:
     ) -> Tables:
         """`options` are those of `evaluate`."""
         named = settle_columns(options, train.columns)
-        entity, of_table = named["entity"], select(TableOptions, options, {"rules": False})
+        of_table = select(TableOptions, options, {"rules": False})
         table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
         real, made = table.read(train), read(table, synthetic, "synthetic")
         if holdout is None:
             return cls(table, safe, real, made, None, "no holdout was given")
-        held = Holdout(read(table, holdout, "holdout"), _people(holdout, entity))
+        if lacking := [name for name in safe.key if name not in holdout and name == named["entity"]]:
+            raise ValueError(f"holdout lacks the entity column {lacking[0]!r}.")
+        people, shared = np.arange(len(holdout)), 0.0
+        if (key := list(safe.key)) and set(key) <= set(holdout):
+            known, people = np.split(people_by(pd.concat([train[key], holdout[key]])), [len(train)])
+            people, shared = pd.factorize(people)[0], np.isin(people, known).mean()
+        held = Holdout(read(table, holdout, "holdout"), people)
         if len(holdout) < FEWEST_ROWS:
             return cls(table, safe, real, made, None, f"the holdout has fewer than {FEWEST_ROWS} rows")
-        if entity is not None and holdout[entity].dropna().isin(train[entity]).any():
+        if shared > (0 if named["entity"] is not None else NAMESAKES):
             return cls(table, safe, real, made, None, "the holdout shares people with the training rows")
         prints = pd.Series(fingerprints(real), train.index), pd.Series(fingerprints(held.values), holdout.index)
         if _overlaps(*prints, safe.people):
@@ -104,14 +112,6 @@ def read(table: Table, frame: pd.DataFrame, argument: str) -> Values:
     if len(values) == 0:
         raise ValueError(f"{argument} has no rows.")
     return values
-
-
-def _people(holdout: pd.DataFrame, entity: Hashable | None) -> Indices:
-    if entity is None:
-        return np.arange(len(holdout))
-    if entity not in holdout:
-        raise ValueError(f"holdout lacks the entity column {entity!r}.")
-    return People.named_by(holdout[entity], min_count=1).of_row
 
 
 def _overlaps(train: pd.Series, holdout: pd.Series, people: Indices) -> bool:

@@ -46,6 +46,26 @@ def from_version_1(node: Node) -> Any:
             fields["last_year"] = 2068  # where strptime turns the century
         case "Table":
             fields["compounds"] = {}
+        case "Pipeline":
+            fields["keys_follow_request"] = False
+        case "Field":
+            fields |= {"pool": None, "reason": ""}
+        case "Quantiles":
+            fields |= {"grids": np.zeros(0), "heaped": np.zeros(0)}
+        case "Side":
+            fields["free"] = -1
+        case "Serials":
+            fields["form"] = "text" if fields.pop("as_text") else "number"
+        case "Pattern":
+            fields["span"] = 2**62
+        case "Wording":
+            from faker.providers.person.en_US import Provider  # version 1 took its given names from there
+
+            style = "surname" if fields["style"] == "word" else fields["style"]
+            fields |= {"given": " ".join(Provider.first_names), "style": style, "case": ""}
+        case "vqdiffusion.Config" | "RCCGANConfig":
+            # Only a refit reads it. The default presets are the ones that scale with the table, or calibrate.
+            fields["teacher_people"] = 5_000 * bool(fields.get("scales_with_table") or fields.get("calibrate"))
         case "Scorer":
             fields["intercepts"] = tuple(_intercept(booster.tobytes()) for booster in fields["boosters"])
         case "vqdiffusion.Model":

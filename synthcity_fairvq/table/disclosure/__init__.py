@@ -1,25 +1,33 @@
 """Statistical disclosure control: who a person is, suppression, top-coding and surrogates."""
 
-from synthcity_fairvq.table.disclosure.columns import FittedColumn, fit_column
-from synthcity_fairvq.table.disclosure.identifiers import may_name_people, surrogate_role
+from synthcity_fairvq.table.disclosure.capping import cap_rows
+from synthcity_fairvq.table.disclosure.columns import FittedColumn
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
-from synthcity_fairvq.table.disclosure.people import TINY_TABLE, People, head_counts
+from synthcity_fairvq.table.disclosure.labels import POOLED
+from synthcity_fairvq.table.disclosure.people import People, head_counts
+from synthcity_fairvq.table.disclosure.protection import profile_people, protect, sort_columns
 from synthcity_fairvq.table.disclosure.quantiles import Quantiles
+from synthcity_fairvq.table.disclosure.repeats import groups_by, people_by
+from synthcity_fairvq.table.disclosure.rounding import between
 from synthcity_fairvq.table.disclosure.spikes import SMALLEST_SPIKE, find_spikes, people_per_value
-from synthcity_fairvq.table.disclosure.surrogates import fit_surrogate
+from synthcity_fairvq.table.disclosure.surrogates import avoiding
 
 __all__ = [
     "KEY_BLOCK",
+    "POOLED",
     "SMALLEST_SPIKE",
-    "TINY_TABLE",
     "FittedColumn",
     "People",
     "Quantiles",
+    "avoiding",
+    "between",
+    "cap_rows",
     "find_spikes",
-    "fit_column",
-    "fit_surrogate",
+    "groups_by",
     "head_counts",
-    "may_name_people",
+    "people_by",
     "people_per_value",
-    "surrogate_role",
+    "profile_people",
+    "protect",
+    "sort_columns",
 ]

@@ -1,112 +1,184 @@
-"""Which columns identify people, and so get surrogates."""
+"""Which columns identify people or records, and so get surrogates."""
 
 from __future__ import annotations
 
+import ipaddress
 import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from synthcity_fairvq.options import Role
-from synthcity_fairvq.table.rows import FEW_VALUES
-from synthcity_fairvq.table.types import MOST_STRAY_TEXT, SURROGATE_ROLES, Profile, Scale, whole_numbers
+from synthcity_fairvq.table.disclosure.hints import hints_at
+from synthcity_fairvq.table.disclosure.names import is_placeholder, name_part
+from synthcity_fairvq.table.types import Dates, Profile, Scale, find_scale, split_role, whole_numbers
 
-_PERSON = (
-    "(customer|cust|client|patient|user|member|employee|emp|person|student|subject|participant|respondent|applicant"
-    "|borrower|passenger|driver|owner|account|household|contact)"
-)
-_PERSONAL_ID = re.compile(rf"^(id|pid|uid)$|\b(ssn|mrn|iban|passport|{_PERSON} ?(id|key|no|nr|num|number|code))$")
-_PERSON_ALONE = re.compile(rf"^{_PERSON}$")
-_PHONE = re.compile(r"\b(phone|telephone|mobile|fax)( no| number)?$")
-_SERIAL = re.compile(r"\b(no|nr|number|index)$|^unnamed 0$")
-_PERSONAL_NAME = re.compile(rf"\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$")
-_TWO_NAMES = re.compile(r"[A-Z][a-z]+,? [A-Z].+")
-_MEASUREMENT = re.compile(r"\W{0,2}[\d,]*\.\d+\)?|(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})( [\d:]+)?")
+Kind: TypeAlias = Literal[
+    "name", "given name", "surname", "e-mail address", "network address", "long number", "key", "free text"
+]
+"""A long number is a telephone, account, card or national number: their digits do not tell them apart."""
+
+REASONS: dict[Kind, str] = {
+    "name": "it holds people's names",
+    "given name": "it holds given names",
+    "surname": "it holds surnames",
+    "e-mail address": "it holds e-mail addresses",
+    "network address": "it holds network addresses",
+    "long number": "it holds telephone, account or national numbers",
+    "key": "its values are keys",
+    "free text": "it is text that few people share",
+}
+WORDED: tuple[Kind, ...] = ("name", "given name", "surname", "e-mail address", "free text")
+
+NEARLY_ALL = 0.9
+
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
-_KEY = re.compile(r"\b(id|key|uuid|guid)$|^id\b")
-_CODE = re.compile(r"\b(code|zip|zipcode|postcode|postal)$")
+_HARDWARE_ADDRESS = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}", re.IGNORECASE)
+# Nine digits or more in three groups or more, or seven that start with + or 0 or a country's letters.
+_GROUPED_DIGITS = re.compile(
+    r"(?=(\D*\d){9})\+?\(?\d+\)?([-./ ]{1,3}\(?\d+\)?){2,}( ?(x|ext\.?) ?\d+)?"
+    r"|(?=(\D*\d){7})(\+|\(|0|[A-Z]{2} ?)[\d()\- ]+[A-Z]?( ?x\d+)?"
+    r"|(?=(\D*\d){10})\d+(-\d+)?x\d+|[A-Z]{2}\d\d( ?[A-Z\d]){11,30}"
+)
+_AMOUNT_OR_DATE = re.compile(
+    r"\d{1,3}([ .]\d{3})+|(\d\d?[-./]\d\d?[-./](19|20)?\d\d|(19|20)\d\d[-./]\d\d?[-./]\d\d?)( .*)?"
+)
+_MEASUREMENT = re.compile(r"\W{0,2}[\d,]*\.\d+\)?|(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})( [\d:]+)?")
+_FORMATTED_KEY = re.compile(r"[A-Za-z]+[-_/#]?\d{3,}([-_/]?[A-Za-z\d]+)?|\d+(-\d+)*-[A-Za-z]+|\d+-\d+-\d+")
 
 
-def is_named_as_id(profile: Profile) -> bool:
-    return any(pattern.search(profile.words) for pattern in (_PERSONAL_ID, _PERSON_ALONE, _KEY))
-
-
-def is_named_as_code(profile: Profile) -> bool:
-    return bool(_CODE.search(profile.words))
-
-
-def holds_emails(profile: Profile) -> bool:
-    return profile.share_matching(_EMAIL) > 0.5
-
-
-def holds_names(profile: Profile) -> bool:
-    if profile.kind != "string":
-        return False
-    if profile.words == "name":
-        return profile.is_mostly_rare or len(profile.values) > FEW_VALUES or profile.share_matching(_TWO_NAMES) > 0.8
-    return bool(_PERSONAL_NAME.search(profile.words))
-
-
-def may_name_people(profile: Profile, role: Role) -> bool:
-    """Whether the column looks like an identifier that repeats, and so like an `entity` that was not declared."""
-    if profile.distinct_share >= 0.95:
-        return False
-    if role == "category" and len(profile.values) > FEW_VALUES:
-        return is_named_as_id(profile) or profile.share_matching(r"[A-Za-z]+[-_]?\d{3,}|\d{7,}") > 0.8
-    return role in SURROGATE_ROLES and is_named_as_id(profile)
-
-
-def surrogate_role(profile: Profile, scale: Scale | None) -> Role | None:
-    words, many = profile.words, len(profile.values) > FEW_VALUES or profile.is_mostly_rare
-    personal = (_PERSONAL_ID.search(words) and len(profile.values) > 2) or (_PHONE.search(words) and many)
-    if scale is not None:
-        whole = whole_numbers(profile, scale)
-        return "identifier" if whole is not None and (personal or _is_key(profile, whole)) else None
-    if profile.kind == "boolean":
+def identifier_kind(profile: Profile, personal: Kind | None, declared: str | None, *, is_key: bool) -> Kind | None:
+    """Whether a column gets surrogates, and of what kind. `is_key` says that it tells people apart."""
+    role = split_role(declared)[0]
+    if role == "text":
+        return personal if personal in WORDED else "free text"
+    if role == "identifier":
+        return personal or "key"
+    if role is not None or profile.values.empty or profile.kind == "boolean":
         return None
-    if holds_emails(profile) or holds_names(profile):
-        return "text"
-    short_list = len(profile.values) <= FEW_VALUES and profile.common.any()
-    if personal or (profile.is_mostly_rare and not short_list) or (many and _PERSON_ALONE.search(words)):
-        if not (personal or is_named_as_id(profile) or is_named_as_code(profile)):
-            _refuse_misspelt_measurements(profile)
-        coded = personal or is_named_as_id(profile) or profile.share_matching(r"(?=.*\d)\S+( \S+)?|[A-Z-]+") > 0.8
-        return "identifier" if coded else "text"
-    return None
+    if personal:
+        return personal
+    scale = find_scale(profile, None)
+    # A date of birth or a salary may tell people apart too, and is still a measure.
+    labels_people = is_key and (scale is None or hints_at(profile, "person's key") or hints_at(profile, "key"))
+    return "key" if labels_people or is_record_key(profile, scale) else None
 
 
-def _refuse_misspelt_measurements(profile: Profile) -> None:
-    """Surrogates in place of amounts or dates would look like data, and be nonsense."""
-    if profile.share_matching(_MEASUREMENT) > 0.5:
-        raise ValueError(
-            f"Column {profile.name!r} holds mostly numbers or dates, but over {MOST_STRAY_TEXT:.0%} of its cells are "
-            "spelled in other ways. Correct or empty those cells, or give it the role 'identifier' with roles=."
-        )
+def some_texts(profile: Profile) -> list[str]:
+    """A sample of the distinct values, as short texts."""
+    values = profile.values.iloc[:: len(profile.values) // 200 + 1]
+    return [str(value).strip().removesuffix(".0")[:300] for value in values if not is_placeholder(value)]
 
 
-def _is_key(profile: Profile, whole: np.ndarray) -> bool:
-    if not profile.is_mostly_rare:
+def _share(texts: Sequence[str], test: Callable[[str], Any]) -> float:
+    return sum(bool(test(text)) for text in texts) / max(1, len(texts))
+
+
+def is_ip_address(text: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(text))
+    except ValueError:
         return False
-    if _KEY.search(profile.words) or _are_long_codes(profile, whole):
+
+
+def personal_kind(profile: Profile) -> Kind | None:
+    """The kind of direct identifier that a column's values show it to be, however many rows share each."""
+    if profile.kind not in ("string", "integer", "floating", "mixed-integer", "decimal"):
+        return None
+    texts = some_texts(profile)
+    if _share(texts, _EMAIL.fullmatch) > 0.5:
+        return "e-mail address"
+    if _share(texts, lambda text: is_ip_address(text) or _HARDWARE_ADDRESS.fullmatch(text)) > 0.5:
+        return "network address"
+    if not hints_at(profile, "thing") and _are_long_numbers(profile, texts):
+        return "long number"
+    return name_part(profile)
+
+
+def _are_long_numbers(profile: Profile, texts: list[str]) -> bool:
+    if _share(texts, lambda text: text.isdecimal() and text[0] != "0") < NEARLY_ALL:
+        return _share(texts, _is_grouped_number) > 0.5 and not _are_dates(profile)
+    # Bare digits are amounts or times unless something shows otherwise, as a measure taken for a key is destroyed.
+    digits = [text for text in texts if text.isdecimal()]
+    width, count = Counter(map(len, digits)).most_common(1)[0]
+    if (
+        _share(digits, lambda text: len(text) >= 7) < NEARLY_ALL
+        or _share(digits, lambda text: text.endswith("00")) > 0.5
+    ):
+        return False
+    if any(hints_at(profile, hint) for hint in ("telephone", "person's key")):
         return True
-    if _SERIAL.search(profile.words):
-        return profile.distinct_share > 0.95
-    if profile.distinct_share < 1 or not _step_by_one(whole):
+    if count < NEARLY_ALL * len(digits) or width < 8 or _are_dates(profile):
+        return False
+    is_unix_time = width in (10, 13, 16, 19) and all(text[0] == "1" for text in digits)
+    repeats = np.median(profile.rows) > 1
+    return ((width >= 10 or repeats) and not is_unix_time) or _have_check_digits(digits[:30])
+
+
+def _is_grouped_number(text: str) -> bool:
+    in_form = _GROUPED_DIGITS.fullmatch(text) or (text.isdecimal() and len(text) >= 10)
+    return bool(in_form) and not _AMOUNT_OR_DATE.fullmatch(text)
+
+
+def _are_dates(profile: Profile) -> bool:
+    return isinstance(find_scale(profile, None), Dates)
+
+
+def _have_check_digits(texts: list[str]) -> bool:
+    """Whether a scheme that python-stdnum knows accepts the numbers, and not the same with another last digit."""
+    from stdnum.util import get_number_modules  # it imports some 200 modules
+
+    altered = [f"{text[:-1]}{(int(text[-1]) + 1) % 10}" for text in texts]
+    return len(texts) >= 10 and any(
+        all(map(scheme.is_valid, texts[:3])) and _share(texts, scheme.is_valid) - _share(altered, scheme.is_valid) > 0.7
+        for scheme in get_number_modules()
+    )
+
+
+def is_formatted_key(profile: Profile) -> bool:
+    """Whether the values are serial numbers in a fixed form, such as ORD-1042."""
+    texts = some_texts(profile) if profile.kind == "string" else []
+    keys = [text for text in texts if _FORMATTED_KEY.fullmatch(text) and not _AMOUNT_OR_DATE.fullmatch(text)]
+    return len(keys) > NEARLY_ALL * len(texts) and not _are_dates(profile)
+
+
+def is_record_key(profile: Profile, scale: Scale | None) -> bool:
+    """Whether a column that no one shares numbers its rows, and measures nothing."""
+    if not profile.is_mostly_rare or len(profile.values) < 10:
+        return False
+    named = hints_at(profile, "key") or hints_at(profile, "person's key")
+    if profile.distinct_share < (0.5 if named else NEARLY_ALL):
+        return False
+    if scale is None or is_formatted_key(profile):
+        return named or is_formatted_key(profile)
+    if (whole := whole_numbers(profile, scale)) is None:
+        return False
+    if named:
+        return profile.distinct_share > NEARLY_ALL or not re.search(r"\b(no|nr|number|index)$", profile.words)
+    if profile.distinct_share < 1 or np.abs(whole).max() > 2**53 or np.gcd.reduce(np.diff(whole).astype(np.int64)) != 1:
         return False
     # Measurements this dense would coincide about ten times by chance.
     low, high = np.quantile(whole, [0.25, 0.75])
     return bool(len(whole) ** 2 / 2 > 10 * 2 * (high - low))
 
 
-def _step_by_one(whole: np.ndarray) -> bool:
-    return bool(np.abs(whole).max() <= 2**53 and np.gcd.reduce((whole - whole[0]).astype(np.int64)) == 1)
-
-
-def _are_long_codes(profile: Profile, whole: np.ndarray) -> bool:
-    """Integers too long for a float are codes. So are long ones of one width, unless they are Unix times."""
-    if profile.kind == "integer" and np.abs(whole).max() > 2**53:
-        return True
-    if not _step_by_one(whole):
-        return False
-    least, most = (str(int(number)) for number in (whole.min(), whole.max()))
-    is_time = len(most) in (10, 13, 16) and most[0] == "1"
-    return len(least) == len(most) >= (7 if profile.kind == "string" else 9) and least[0] != "-" and not is_time
+def unshared_kind(profile: Profile) -> Kind | None:
+    """What stands in for labels that are nearly all different, and of which none could be shown."""
+    if profile.values.empty or find_scale(profile, None) is not None:
+        return None
+    shown = any(not is_placeholder(value) for value in profile.values[profile.common])
+    filled = profile.rows[[not is_placeholder(value) for value in profile.values]]
+    if shown or len(filled) < 10 or profile.kind not in ("string", "bytes", "mixed", "mixed-integer", "unknown-array"):
+        return None
+    coded = _share(some_texts(profile), re.compile(r"(?=.*\d)\S+( \S+)?|[A-Z-]+").fullmatch) > 0.8
+    if not coded:
+        return "free text"
+    if not hints_at(profile, "key") and _share(some_texts(profile), _MEASUREMENT.fullmatch) > 0.5:
+        # Surrogates in place of amounts or dates would look like data, and be nonsense.
+        raise ValueError(
+            f"Column {profile.name!r} holds mostly numbers or dates, but too many of its cells are spelled in other "
+            "ways. Correct or empty those cells, or give it the role 'identifier' with roles=."
+        )
+    owners = profile.distinct_share > NEARLY_ALL or len(filled) > NEARLY_ALL * filled.sum() or hints_at(profile, "key")
+    return "key" if owners and not hints_at(profile, "thing") else None

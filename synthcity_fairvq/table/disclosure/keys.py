@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 import string
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from ipaddress import IPv4Address, IPv6Address
 from typing import Annotated, Any
 from uuid import UUID
 
 import numpy as np
+import pandas as pd
 
 from synthcity_fairvq.common import Range, check_fields
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table.rows import Indices
+from synthcity_fairvq.table.rows import Indices, Mask
 
 KEY_BLOCK = 10**9
 """A call that starts at a multiple of this has the rows up to the next multiple to itself."""
@@ -23,6 +26,7 @@ ROOMY = 10**7
 
 LONGEST_KEY = 1_000_000
 
+_NETWORKS = {"ipv4": IPv4Address("240.0.0.1"), "ipv6": IPv6Address("2001:db8::1")}
 _GOLDEN = 0x9E3779B97F4A7C15
 _ALPHABETS = (
     *(string.digits, string.ascii_uppercase, string.ascii_lowercase),
@@ -34,13 +38,17 @@ _ALPHANUMERIC = re.compile("[0-9A-Za-z]")
 
 
 def _free_range(taken: np.ndarray, low: int, high: int) -> tuple[int, int]:
-    """The start and size of the widest range without a `taken` number, rounded inwards to tell nothing."""
+    """The start and size of the widest range without a `taken` number, or a size of 0 if it is too narrow.
+
+    Its ends are round, and hundreds of places or more from any key, so that they point to none.
+    """
     edges = np.array([low - 1, *np.sort(taken).tolist(), high + 1], dtype=object)
     at = int(np.diff(edges).argmax())
-    start, end = int(edges[at]) + 1, int(edges[at + 1])
-    unit = 10 ** max(0, len(str(end - start)) - 2)
-    start = -(-start // unit) * unit
-    return start, min(end // unit * unit - start, 2**62)
+    below, above = int(edges[at]), int(edges[at + 1])
+    unit = 10 ** max(2, min(len(str(above - below)), len(str(abs(below) or above))) - 2)
+    start = low if below < low else (below // unit + 2) * unit
+    end = high + 1 if above > high else (above // unit - 1) * unit
+    return start, min(max(end - start, 0), 2**62)
 
 
 def _slots(first_row: int, count: int, size: int) -> Indices:
@@ -53,30 +61,60 @@ def _slots(first_row: int, count: int, size: int) -> Indices:
 @stored("Serials")
 @dataclass(frozen=True)
 class Serials:
-    """Whole numbers from `start`, of which `size` are free."""
+    """Whole numbers from `start`, of which `size` are free. `form` is "number", "text", "ipv4" or "ipv6"."""
 
     start: int
     size: int
     unique: bool
-    as_text: bool
+    form: str
 
     @classmethod
-    def fit(cls, taken: np.ndarray, *, unique: bool, as_text: bool = False) -> Serials:
+    def fit(cls, taken: np.ndarray, *, unique: bool, form: str = "number") -> Serials:
+        """Keys of the source's width where it has room, and else as few digits more as will do."""
         if taken.dtype.kind in "iu":
-            low, high = int(np.iinfo(taken.dtype).min), min(int(np.iinfo(taken.dtype).max), 2**63 - 1)
+            least, most = int(np.iinfo(taken.dtype).min), min(int(np.iinfo(taken.dtype).max), 2**63 - 1)
         else:
-            low, high = 0, 2 ** (np.finfo(taken.dtype).nmant + 1)
-        start = 10 ** len(str(int(max(taken.max(initial=0), 0))))
-        if start <= high // 2:
-            return cls(start, min(high + 1 - start, 2**62), unique, as_text)
-        return cls(*_free_range(taken[(taken >= low) & (taken <= high)].astype(np.int64), low, high), unique, as_text)
+            least, most = 0, 2 ** (np.finfo(taken.dtype).nmant + 1)
+        taken = taken[(taken >= least) & (taken <= most)].astype(np.int64)
+        width = len(str(int(taken.max(initial=0))))
+        for low, high in ((10 ** (width - 1), 10**width - 1), (0, max(10 ** (width + 1), KEY_BLOCK) - 1)):
+            start, size = _free_range(taken[taken >= low], low, min(high, most))
+            if size >= ROOMY:
+                return cls(start, size, unique, form)
+        if most < ROOMY and taken.min(initial=0) >= 0 and most - taken.max(initial=0) < most // 2 and least < 0:
+            return cls(least, -least, unique, form)  # a narrow type whose positive half is in use
+        return cls(*_free_range(taken, least if taken.max(initial=0) > most // 2 else 0, most), unique, form)
+
+    @classmethod
+    def of_addresses(cls, version: int) -> Serials:
+        """In 240.0.0.0/4 and in 2001:db8::/32, which no real machine has."""
+        return cls(0, 2**28 - 1 if version == 4 else 2**62, False, f"ipv{version}")
 
     def draw(self, first_row: int, count: int, rng: np.random.Generator) -> np.ndarray:
         needed = first_row % KEY_BLOCK + count if self.unique else 1
         if needed > self.size:
             raise OverflowError(f"its type has room for {self.size:,} fresh keys, and {needed:,} are needed")
         keys = self.start + _slots(first_row, count, self.size)
-        return keys.astype(str).astype(object) if self.as_text else keys
+        if self.form in _NETWORKS:
+            return np.array([str(_NETWORKS[self.form] + key) for key in keys.tolist()], dtype=object)
+        return keys.astype(str).astype(object) if self.form == "text" else keys
+
+    def clashes(self, values: pd.Series) -> Mask:
+        numbers = pd.to_numeric(values, errors="coerce")
+        return (
+            (numbers >= self.start).to_numpy(dtype=bool, na_value=False)
+            & (self.form not in _NETWORKS)
+            & ((numbers < self.start + self.size) | (numbers == numbers.max())).to_numpy(dtype=bool, na_value=False)
+        )
+
+    def avoiding(self, values: pd.Series) -> Serials:
+        taken = pd.to_numeric(values[self.clashes(values)]).to_numpy(dtype=np.int64)
+        end = self.start + self.size
+        start, size = _free_range(taken[taken < end], self.start, end - 1)
+        if size < min(ROOMY, self.size / 100):
+            start = 10 ** len(str(int(taken.max())))
+            size = 9 * start
+        return replace(self, start=start, size=size)
 
 
 @stored("Pattern")
@@ -87,7 +125,8 @@ class Pattern:
     Attributes:
         alphabets: The characters that each position may hold.
         start, size: The free range of the number that the last positions spell. Earlier positions are random.
-        extra: How many digits make a key longer than any in the source.
+        extra: How many digits make a key longer than any in the source, for when that range runs out.
+        span: How many keys there are with such digits in front. Seeds start far apart among them.
         form: What a cell is: "string", "bytes" or "uuid".
     """
 
@@ -95,6 +134,7 @@ class Pattern:
     start: int
     size: int
     extra: Annotated[int, Range(1, LONGEST_KEY)]
+    span: int
     unique: bool
     form: str
 
@@ -104,16 +144,42 @@ class Pattern:
     @classmethod
     def fit(cls, values: list[Any], min_count: int, *, unique: bool) -> Pattern:
         form = {bytes: "bytes", UUID: "uuid"}.get(type(values[0]), "string") if values else "string"
-        texts = [value.decode("latin-1") if isinstance(value, bytes) else str(value) for value in values]
-        longest = max(map(len, texts), default=0)
+        texts = _texts(values)
         alphabets = _shared_format(texts[:: len(texts) // 2000 + 1], min_count)
         if set(alphabets) == {string.digits} and not all(map(str.isdigit, texts)):
             alphabets = (*"ID-", *alphabets)  # or a column of text would read back from a file as numbers
-        start, size = _free_range(_spelled_numbers(texts, alphabets), 0, _counter(alphabets)[1] - 1)
-        if size < 10:
-            alphabets = (*"ID-", *[string.digits] * 15)
-            start, size = _free_range(_spelled_numbers(texts, alphabets), 0, 10**15 - 1)
-        return cls(alphabets, start, size, int(np.clip(longest + 1 - len(alphabets), 1, LONGEST_KEY)), unique, form)
+        if all(len(alphabet) == 1 for alphabet in alphabets):
+            alphabets = (*"ID-", *[string.digits] * 9)
+        return cls(alphabets, 0, _counter(alphabets)[1], 1, 1, unique, form).avoiding(pd.Series(values, dtype=object))
+
+    @property
+    def _cut(self) -> int:
+        """Where a key grows."""
+        return next(at for at, alphabet in enumerate(self.alphabets) if len(alphabet) > 1)
+
+    def _grown(self, texts: list[str]) -> Mask:
+        """Which `texts` are like a key that has grown."""
+        classes = [f"[{re.escape(alphabet)}]" for alphabet in self.alphabets]
+        pattern = re.compile("".join([*classes[: self._cut], r"\d+", *classes[self._cut :]]))
+        return np.array([len(text) > len(classes) and bool(pattern.fullmatch(text)) for text in texts], dtype=bool)
+
+    def clashes(self, values: pd.Series) -> Mask:
+        texts = _texts(values)
+        numbers = _spelled_numbers(texts, self.alphabets)
+        longer = self._grown(texts) * np.array([len(text) for text in texts], dtype=int)
+        return ((numbers >= self.start) & (numbers < self.start + self.size)) | (
+            np.arange(len(texts)) == (longer.argmax() if longer.any() else -1)
+        )
+
+    def avoiding(self, values: pd.Series) -> Pattern:
+        texts = _texts(values[self.clashes(values)])
+        numbers, alphabets = _spelled_numbers(texts, self.alphabets), self.alphabets
+        start, size = _free_range(numbers[numbers >= 0], self.start, self.start + self.size - 1)
+        extra = min(max([self.extra, *(len(text) + 1 - len(alphabets) for text in texts)]), LONGEST_KEY)
+        if not size:  # the format is full, so every key is longer than any in the source
+            alphabets = (*alphabets[: self._cut], *[string.digits] * extra, *alphabets[self._cut :])
+            start, size, extra = 0, _counter(alphabets)[1], 1
+        return replace(self, alphabets=alphabets, start=start, size=size, extra=extra, span=max(KEY_BLOCK, self.span))
 
     def draw(self, first_row: int, count: int, rng: np.random.Generator) -> np.ndarray:
         number, counted = self.start + _slots(first_row, count, self.size), _counter(self.alphabets)[0]
@@ -127,9 +193,9 @@ class Pattern:
         keys = points.view(f"U{len(self.alphabets)}")[:, 0].tolist()
         if self.unique:
             used = first_row % KEY_BLOCK if self.size >= ROOMY else first_row
-            cut = next(at for at, alphabet in enumerate(self.alphabets) if len(alphabet) > 1)
+            cut, laps = self._cut, _slots(first_row, count, self.span) // self.size
             for i in range(max(0, self.size - used), count):
-                keys[i] = f"{keys[i][:cut]}{(first_row + i) // self.size:0{self.extra}}{keys[i][cut:]}"
+                keys[i] = f"{keys[i][:cut]}{laps[i]:0{self.extra}}{keys[i][cut:]}"
         if self.form != "string":
             keys = [UUID(key) if self.form == "uuid" else key.encode("latin-1") for key in keys]
         return np.array(keys, dtype=object)
@@ -167,14 +233,16 @@ def _counter(alphabets: tuple[str, ...]) -> tuple[int, int]:
     return first, total
 
 
+def _texts(values: Iterable[Any]) -> list[str]:
+    return [value.decode("latin-1") if isinstance(value, bytes) else str(value) for value in values]
+
+
 def _spelled_numbers(texts: list[str], alphabets: tuple[str, ...]) -> Indices:
-    """The numbers that the last positions spell, in those `texts` that the format could produce."""
-    alike = [text for text in texts if len(text) == len(alphabets)]
-    if not (alike and alphabets):
-        return np.zeros(0, dtype=np.int64)
-    points = np.array(alike, dtype=f"U{len(alphabets)}").view(np.uint32).reshape(len(alike), -1)
-    number, fits = np.zeros(len(alike), dtype=np.int64), np.ones(len(alike), dtype=bool)
+    """The number that the last positions of each text spell, or -1 if the format could not produce it."""
+    fits = np.array([len(text) == len(alphabets) for text in texts], dtype=bool)
+    points = np.array([text[: len(alphabets)] for text in texts], dtype=f"U{len(alphabets)}").view(np.uint32)
+    points, number = points.reshape(len(texts), len(alphabets)), np.zeros(len(texts), dtype=np.int64)
     for at in range(_counter(alphabets)[0], len(alphabets)):
         matches = points[:, at, None] == _points(alphabets[at])
         number, fits = number * len(alphabets[at]) + matches.argmax(1), fits & matches.any(1)
-    return number[fits]
+    return np.where(fits, number, -1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,8 +13,6 @@ from synthcity_fairvq.table.rows import Indices, Mask
 
 ENOUGH_HELD_OUT = 150
 MOST_HELD_OUT = 4_000
-TINY_TABLE = 400
-"""With fewer people than this, a holdout is too small to show whether a model has memorised them."""
 
 
 def head_counts(codes: Indices, people: Indices, size: int = 0) -> Indices:
@@ -24,25 +23,30 @@ def head_counts(codes: Indices, people: Indices, size: int = 0) -> Indices:
 
 @dataclass(frozen=True)
 class People:
-    """Each row's person, numbered from 0, and the fewest people who must hold a value for it to be shown."""
+    """Each row's person, numbered from 0, and the fewest people who must hold a value for it to be shown.
+
+    Attributes:
+        key: The columns that a person's rows share; none if each row is a person.
+        basis: Whether that key was "inferred" from signs of people, or "assumed" to be safe. Empty if it was declared.
+    """
 
     of_row: Indices
     min_count: int = 1
-
-    @classmethod
-    def named_by(cls, ids: pd.Series, min_count: int) -> People:
-        """A row without an ID is a person by itself."""
-        codes = pd.factorize(ids)[0]
-        return cls(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes), min_count)
+    key: tuple[Hashable, ...] = ()
+    basis: str = ""
 
     @cached_property
     def count(self) -> int:
         return int(self.of_row.max()) + 1
 
+    @cached_property
+    def _one_row_each(self) -> bool:
+        return bool(np.bincount(self.of_row).max(initial=0) <= 1)
+
     def holding(self, codes: Indices, size: int = 0) -> Indices:
         """How many people hold each code. Rows with a negative code are left out."""
         held = codes >= 0
-        if self.count == len(codes):
+        if self._one_row_each:
             return np.bincount(codes[held], minlength=size)
         return head_counts(codes[held], self.of_row[held], size)
 

@@ -2,45 +2,60 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.disclosure.rounding import between, find_heaping
 from synthcity_fairvq.table.disclosure.spikes import people_per_value, spiked
 from synthcity_fairvq.table.rows import Indices, to_grid
 
 MOST_BINS = 1000
+_SCRAMBLE = 1_000_003.7
 
 
 @stored("Quantiles")
 @dataclass(frozen=True)
 class Quantiles:
-    """Bin `i` is uniform on `low[i]` to `high[i]`, and covers the ranks `edges[i]` to `edges[i + 1]` of 0 to 1."""
+    """Bin `i` is uniform on `low[i]` to `high[i]`, and covers the ranks `edges[i]` to `edges[i + 1]` of 0 to 1.
+
+    Attributes:
+        grids, heaped: Coarser grids than `step`, and the share of numbers that is rounded to each or to a later one.
+    """
 
     low: np.ndarray
     high: np.ndarray
     edges: np.ndarray
     step: float
+    grids: np.ndarray
+    heaped: np.ndarray
 
     @classmethod
     def fit(cls, numbers: np.ndarray, step: float, min_count: int, people: Indices | None = None) -> Quantiles:
-        """A frequent value is a bin by itself, so its share is exact and nothing is drawn from the void beside it."""
+        """A frequent value is a bin by itself. The others are pooled across it, in bins with round edges.
+
+        So each share comes from `min_count` people or more. Rare values that are too few for a bin are left out.
+        """
         distinct, counts = np.unique(numbers, return_counts=True)
         holders = counts if people is None else people_per_value(numbers, people)[1]
         size = max(min_count, holders.sum() // MOST_BINS)
-        frequent, before = holders >= size, np.cumsum(counts) - counts
+        frequent = holders >= size
         frequent[spiked(holders, min_count)] = True
-        apart = frequent[1:] | frequent[:-1]
-        starts = np.flatnonzero(np.r_[True, apart | (np.diff((np.cumsum(holders) - holders) // size) > 0)])
-        low, high = distinct[starts], distinct[np.r_[starts[1:], len(distinct)] - 1]
-        joined = np.flatnonzero(~apart[starts[1:] - 1])
-        middle = to_grid(high[joined] / 2 + low[joined + 1] / 2 - step / 2, step)
-        high[joined], low[joined + 1] = middle, middle + step
-        # A few people between two frequent values would have a bin that shows their numbers, so it fills that gap.
-        thin = 1 + np.flatnonzero(np.add.reduceat(holders, starts)[1:-1] < min_count)
-        low[thin], high[thin] = to_grid(high[thin - 1] + step, step), to_grid(low[thin + 1] - step, step)
-        return cls(low, high, np.r_[before[starts], len(numbers)] / len(numbers), step)
+        bins = [(value, value, float(count)) for value, count in zip(distinct[frequent], counts[frequent], strict=True)]
+        rare_rows = ~np.isin(numbers, distinct[frequent])
+        owners = np.flatnonzero(rare_rows) if people is None else people[rare_rows]
+        heaping = np.zeros(0), np.zeros(0)
+        if len(np.unique(owners)) >= min_count or not bins:
+            # One value of each person sizes the bins, so that nobody fills one alone.
+            one_each = numbers[rare_rows][np.unique(owners, return_index=True)[1]]
+            weights = np.bincount(np.searchsorted(distinct, one_each), minlength=len(distinct))
+            for pool in _pools(distinct, counts * ~frequent, weights, step, size, min_count):
+                bins += _around(*pool, distinct[frequent], step)
+            heaping = find_heaping(one_each, step, min_count)
+        low, high, mass = np.array(sorted(bins)).T
+        return cls(low, high, np.r_[0, np.cumsum(mass)] / mass.sum(), step, *heaping)
 
     def ranks(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each number's place from 0 to 1, with ties broken at random."""
@@ -54,4 +69,55 @@ class Quantiles:
         at = (np.searchsorted(self.edges, ranks, side="right") - 1).clip(0, len(self.low) - 1)
         within = (ranks - self.edges[at]) / np.diff(self.edges)[at]
         low, high = self.low[at], self.high[at]
-        return to_grid((low - self.step / 2 + within * (high - low + self.step)).clip(low, high), self.step)
+        numbers = to_grid((low - self.step / 2 + within * (high - low + self.step)).clip(low, high), self.step)
+        # The far digits of a rank are as good as a random draw, and keep this a function of the rank.
+        chance, plain = ranks * _SCRAMBLE % 1, numbers
+        for grid, share in zip(self.grids, self.heaped, strict=True):
+            rounded = to_grid(plain, grid)
+            inside = (rounded >= self.low[0]) & (rounded <= self.high[-1]) & (np.abs(plain) >= grid)
+            numbers = np.where((chance < share) & (low < high) & inside, rounded, numbers)
+        return numbers
+
+
+def _pools(
+    distinct: np.ndarray, rows: Indices, people: Indices, step: float, size: int, min_count: int
+) -> Iterator[tuple[float, float, float]]:
+    """The (low, high, rows) of bins of about `size` people. Edges lie where no value does, if the grid has room."""
+    first, last = np.flatnonzero(rows)[[0, -1]]
+    roomy = np.flatnonzero(np.diff(distinct) > 2.5 * step)  # the values after which two edges fit
+    reached, total = np.cumsum(people), np.cumsum(rows)
+
+    def gap_near(at: int, direction: int) -> int | None:
+        near = roomy[np.searchsorted(roomy, at) :][:1] if direction > 0 else roomy[: np.searchsorted(roomy, at)][-1:]
+        return int(near[0]) if len(near) and abs(near[0] - at) <= min_count and first <= near[0] < last else None
+
+    start, low, top = first, distinct[first], distinct[last]
+    if (at := gap_near(first, 1)) is not None:
+        low = between(distinct[at], distinct[at + 1], step)
+    if (at := gap_near(last, -1)) is not None:
+        top = max(low, between(distinct[at], distinct[at + 1], step))
+    while True:
+        end = int(np.searchsorted(reached, reached[start] - people[start] + size))
+        end = end if end >= last or (at := gap_near(end, 1)) is None else at
+        done = end >= last or reached[last] - reached[end] < min_count
+        if not done:
+            below, above = distinct[end : end + 2]
+            cut = between(below + step, above, step) if above - below > 2.5 * step else above
+            done = cut > top
+        if done:
+            yield low, top, float(total[last] - total[start] + rows[start])
+            return
+        yield low, max(low, float(to_grid(np.array(cut - step), step))), float(total[end] - total[start] + rows[start])
+        start, low = end + 1, max(low, cut)
+
+
+def _around(
+    low: float, high: float, rows: float, frequent: np.ndarray, step: float
+) -> list[tuple[float, float, float]]:
+    """A bin in pieces between the `frequent` values inside it, each with rows in proportion to its width."""
+    inside = frequent[(frequent >= low) & (frequent <= high)]
+    lows, highs = to_grid(np.r_[low, inside + step], step), to_grid(np.r_[inside - step, high], step)
+    widths = (highs - lows + step).clip(min=0) * (highs >= lows)
+    if not widths.any():
+        return [] if len(inside) else [(low, high, rows)]
+    return [piece for piece in zip(lows, highs, rows * widths / widths.sum(), strict=True) if piece[2]]

@@ -1,92 +1,53 @@
-"""Stand-ins for names, e-mail addresses and free text, and the choice of a stand-in for any column."""
+"""Choosing a stand-in for each identifier, so that none equals a real value and a row's names agree."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Collection, Mapping
 
 import numpy as np
+import pandas as pd
 
-from synthcity_fairvq.common import Range, check_fields
-from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table.disclosure.identifiers import holds_emails, holds_names
+from synthcity_fairvq.table.disclosure.identifiers import WORDED, Kind, is_ip_address, some_texts
 from synthcity_fairvq.table.disclosure.keys import Pattern, Serials
+from synthcity_fairvq.table.disclosure.names import is_placeholder, words_of
 from synthcity_fairvq.table.disclosure.people import People
-from synthcity_fairvq.table.types import Profile, Surrogate, is_blank
+from synthcity_fairvq.table.disclosure.words import MOST_WORDS_IN_TEXT, Wording, invented
+from synthcity_fairvq.table.types import Profile, Surrogate
 
-WORDS = 1500
-MOST_WORDS_IN_TEXT = 30
-_SYLLABLES = (
-    "b br c cl d dr f g gr h j k l m n p r s st t tr v w z",
-    "a e i o u",
-    "l ld ll m n nd r rd rl rn rv s sk th v",
-    "a e i o",
-    "by ck dale ford ham land ley low mont ner rick son ston ton vik well win",
-)
+_STYLES = {"e-mail address": "email", "free text": "text"}
+_PARTS = {"name": {"given", "surname"}, "given name": {"given"}, "surname": {"surname"}, "e-mail address": set()}
 
 
-@stored("Wording")
-@dataclass(frozen=True)
-class Wording:
-    """Text made with invented words, none of which occurs in the source column.
-
-    The words are a small random share of all that could be invented, so the absence of one tells nothing.
-
-    Attributes:
-        style: "email", "name", "surname first", "word" or "text".
-        length: The words in a "text".
-    """
-
-    words: str
-    style: str
-    length: Annotated[int, Range(1, MOST_WORDS_IN_TEXT)]
-
-    def __post_init__(self) -> None:
-        check_fields(self, "length")
-
-    @classmethod
-    def fit(cls, profile: Profile, rng: np.random.Generator) -> Wording:
-        texts = [str(value) for value in profile.values]
-        taken = set(re.findall("[a-z]+", " ".join(texts).lower()))
-        parts = [rng.choice(choices.split(), WORDS) for choices in _SYLLABLES]
-        words = " ".join(word for word in dict.fromkeys(map("".join, zip(*parts, strict=True))) if word not in taken)
-        length = int(np.median([len(text.split()) for text in texts[:1000]] or [1]).clip(1, MOST_WORDS_IN_TEXT))
-        if holds_emails(profile):
-            style = "email"
-        elif not holds_names(profile):
-            style = "text"
-        else:
-            style = "word" if length == 1 else "surname first" if profile.share_matching(".+, .+") > 0.5 else "name"
-        return cls(words, style, length)
-
-    def draw(self, first_row: int, count: int, rng: np.random.Generator) -> np.ndarray:
-        words = np.array(self.words.split() if self.style in ("text", "email") else self.words.title().split(), object)
-        if self.style == "text":
-            return np.array(list(map(" ".join, rng.choice(words, (count, self.length)).tolist())), dtype=object)
-        from faker.providers.person.en_US import Provider  # slow to import, and few tables need it
-
-        given = np.array([name.lower() if self.style == "email" else name for name in Provider.first_names], object)
-        # A large prime stride visits every pair of names before it repeats one.
-        pairs = len(given) * len(words)
-        slots = (first_row % pairs + np.arange(count)) * 15_485_863 % pairs
-        first, last = given[slots // len(words)], words[slots % len(words)]
-        if self.style == "email":
-            rows = range(first_row, first_row + count)
-            return np.array([f"{a}.{b}{row}@example.org" for a, b, row in zip(first, last, rows, strict=True)], object)
-        return (
-            last
-            if self.style == "word"
-            else last + ", " + first
-            if self.style == "surname first"
-            else first + " " + last
-        )
+def fit_surrogates(
+    columns: Mapping[int, tuple[Profile, Kind]], unique: Collection[int], people: People, rng: np.random.Generator
+) -> dict[int, Surrogate]:
+    """A surrogate for each of `columns`. Those that are `unique` may grow to stay so."""
+    values = {j: profile.values[[not is_placeholder(v) for v in profile.values]] for j, (profile, _) in columns.items()}
+    worded = {
+        j: each
+        for j, each in columns.items()
+        if each[1] in WORDED and values[j].dtype == object and each[0].kind != "bytes"
+    }
+    surrogates: dict[int, Surrogate] = {
+        j: _keys(profile, values[j], people, unique=j in unique)
+        for j, (profile, _) in columns.items()
+        if j not in worded
+    }
+    for same in _identities(worded):
+        words, given = invented(rng, given=False), invented(rng, given=True)
+        surrogates |= {j: _wording(*columns[j], words, given) for j in same}
+    return avoiding(surrogates, {j: values[j] for j in worded})
 
 
-def fit_surrogate(
-    profile: Profile, people: People, rng: np.random.Generator, *, is_text: bool, unique: bool
-) -> Surrogate:
-    values = profile.values[~is_blank(profile.values)]
+def avoiding(surrogates: Mapping[int, Surrogate], values: Mapping[int, pd.Series]) -> dict[int, Surrogate]:
+    """The `surrogates`, clear of the `values` of their columns. A word is struck from all, so that they agree."""
+    worded = [j for j in values if isinstance(surrogates[j], Wording)]
+    texts = pd.Series([text for j in worded for text in values[j]], dtype=object)
+    cleared = {j: surrogates[j].avoiding(texts if j in worded else values[j]) for j in values}
+    return {**surrogates, **cleared}
+
+
+def _keys(profile: Profile, values: pd.Series, people: People, *, unique: bool) -> Surrogate:
     if profile.kind in ("integer", "floating", "mixed-integer-float", "decimal"):
         return Serials.fit(values.to_numpy(float if values.dtype == object else None), unique=unique)
     if values.dtype != object:
@@ -94,12 +55,54 @@ def fit_surrogate(
             f"Column {profile.name!r} is of type {values.dtype}, which has no surrogates. "
             "Convert it to text, give it another role, or drop it."
         )
-    if holds_emails(profile) or (is_text and profile.kind != "bytes"):
-        return Wording.fit(profile, rng)
+    addresses = [text for text in some_texts(profile) if is_ip_address(text)]
+    if 2 * len(addresses) > len(some_texts(profile)):
+        return Serials.of_addresses(6 if 2 * sum(":" in text for text in addresses) > len(addresses) else 4)
     if (
         profile.kind == "string"
         and values.str.fullmatch(r"0|[1-9][0-9]{0,14}").all()
         and values.str.len().nunique() > 1
     ):
-        return Serials.fit(values.to_numpy().astype(np.int64), unique=unique, as_text=True)
+        return Serials.fit(values.to_numpy().astype(np.int64), unique=unique, form="text")
     return Pattern.fit(values.tolist(), people.min_count, unique=unique)
+
+
+def _wording(profile: Profile, kind: Kind, words: str, given: str) -> Wording:
+    texts, style = some_texts(profile), _STYLES.get(kind, kind)
+    if kind == "name" and 2 * sum("," in text for text in texts) > len(texts):
+        style = "surname first"
+    length = int(np.median([len(text.split()) for text in texts] or [1]).clip(1, MOST_WORDS_IN_TEXT))
+    case = "lower" if " ".join(texts).islower() else "upper" if " ".join(texts).isupper() else ""
+    return Wording(words, "" if style == "text" else given, style, length, case)
+
+
+def _identities(columns: Mapping[int, tuple[Profile, Kind]]) -> list[list[int]]:
+    """The columns that name one person: those that share words in a row, and else parts that complete each other."""
+    identities: list[list[int]] = []
+    named = {j: each for j, each in columns.items() if each[1] in _PARTS}
+    for j, (profile, kind) in sorted(named.items(), key=lambda item: item[1][1] == "e-mail address"):
+        sharing = (same for same in identities if any(_share_words(profile, named[other][0]) for other in same))
+        lacking = (
+            same
+            for same in (identities if kind == "e-mail address" else identities[-1:])
+            if all(named[other][1] != kind and not _PARTS[named[other][1]] & _PARTS[kind] for other in same)
+        )
+        if same := next(sharing, None) or next(lacking, None):
+            same.append(j)
+        else:
+            identities.append([j])
+    return identities + [[j] for j in columns if j not in named]
+
+
+def _share_words(first: Profile, second: Profile) -> bool:
+    """Whether most rows have a word of one column somewhere in the other, as jsmith@ has Smith."""
+    rows = np.flatnonzero((first.codes >= 0) & (second.codes >= 0))[:200]
+    texts = [
+        [str(value).casefold().partition("@")[0] for value in each.values.iloc[each.codes[rows]]]
+        for each in (first, second)
+    ]
+    shared = [
+        any(len(word) > 2 and word in other for own, other in (pair, pair[::-1]) for word in words_of(own))
+        for pair in zip(*texts, strict=True)
+    ]
+    return 2 * sum(shared) > len(rows)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.disclosure import People, groups_by
 from synthcity_fairvq.table.relations.links import Link, Side
 from synthcity_fairvq.table.rows import Indices, Mask
 
@@ -52,8 +52,8 @@ class Cluster:
                 cells[rows[change], side.column] = side.draw(wanted[change], rng)
 
 
-def gather(links: Sequence[Link], cells: np.ndarray) -> tuple[Cluster, ...]:
-    """The clusters of `links`, with the patterns of those rows of `cells` that keep them."""
+def gather(links: Sequence[Link], cells: np.ndarray, people: People) -> tuple[Cluster, ...]:
+    """The clusters of `links`, with the patterns that keep them and that enough people have in `cells`."""
     joined, sides = DisjointSet(), defaultdict(list)
     for link in links:
         for side in (link.leader, link.follower):
@@ -65,8 +65,12 @@ def gather(links: Sequence[Link], cells: np.ndarray) -> tuple[Cluster, ...]:
         own = tuple(link for link in links if link.leader.column in columns)
         sound = ~np.any([link.broken(cells) for link in own], axis=0)
         merged = tuple(_merge(sides[j], cells) for j in sorted(columns))
-        counts = pd.DataFrame({side.column: side.of(cells)[sound] for side in merged}).value_counts(sort=False)
-        clusters.append(Cluster(own, merged, counts.index.to_frame().to_numpy(), counts.to_numpy()))
+        groups = np.column_stack([side.of(cells) for side in merged])
+        which = groups_by(groups)
+        _, first, counts = np.unique(which, return_index=True, return_counts=True)
+        patterns, shared = groups[first], people.share(np.where(sound, which, -1), len(first))
+        if shared.any():
+            clusters.append(Cluster(own, merged, patterns[shared], counts[shared]))
     return tuple(clusters)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,10 +68,20 @@ def _determines(source: Source, parent: int, target: Indices, shown: Mask) -> bo
     return bool(-(holders[held] - 1) @ np.log(shares) - cost >= LEAST_SURPRISE)
 
 
+def _named(source: Source, column: int) -> Mask:
+    """The rows whose own value is kept."""
+    each = source.columns[column]
+    return ~each.suppressed & (np.isnan(each.raw) | (each.raw == each.cells) & ~each.pooled)
+
+
 def _side(source: Source, column: int, groups: Indices, shown: Mask) -> Side:
-    each, people = source.columns[column], source.people
+    each, people, free = source.columns[column], source.people, -1
     rows = shown & ~each.suppressed
-    return Side.fit(column, each.field, each.cells[rows], groups[rows], people.of_row[rows], people.min_count)
+    if len(np.unique(groups[rows & each.pooled])) > 1:
+        free = int(groups.max()) + 1
+        groups = np.where(each.pooled, free, groups)
+    side = Side.fit(column, each.field, each.cells[rows], groups[rows], people.of_row[rows], people.min_count)
+    return replace(side, free=free)
 
 
 def find_dependencies(source: Source) -> set[tuple[int, int]]:
@@ -85,19 +96,26 @@ def find_dependencies(source: Source) -> set[tuple[int, int]]:
         return set()
     targets = np.column_stack([states[j][sample].astype(np.int32) for j in children])
     pairs = ((parent, children[at]) for parent, at in _screen(source, targets, source.varying))
-    return {(p, c) for p, c in pairs if p != c and _determines(source, p, states[c], ~source.columns[c].suppressed)}
+    return {(p, c) for p, c in pairs if p != c and _determines(source, p, states[c], _named(source, c))}
 
 
 def make_dependency(source: Source, parent: int, child: int, *, keep: bool) -> Link | None:
     """The link for a determination, unless it would cost the child too many of its values; any, for one to `keep`."""
-    shown = ~source.columns[child].suppressed
-    if not (shown & ~source.columns[parent].suppressed).any():
+    of_parent, of_child = source.columns[parent], source.columns[child]
+    shown = ~of_child.suppressed
+    if of_parent.field.scale is not None:
+        shown &= ~of_child.pooled
+    if not (shown & ~of_parent.suppressed & ~of_parent.pooled).any():
         return None
     groups = np.zeros(len(shown), dtype=np.int64)
-    groups[shown] = np.unique(source.states[child][shown], return_inverse=True)[1]
+    groups[shown] = np.unique(np.nan_to_num(of_child.cells[shown], nan=np.inf), return_inverse=True)[1]
     leader, follower = (_side(source, j, groups, shown) for j in (parent, child))
-    lost = follower.counts[~leader.has(follower.groups)].sum() / len(groups)
-    return Link(leader, follower, functional=True) if lost <= (0 if keep else MOST_LOST) else None
+    lost = (
+        0
+        if leader.free >= 0
+        else follower.counts[~leader.has(follower.groups)].sum() + (of_child.pooled & ~shown).sum()
+    )
+    return Link(leader, follower, functional=True) if lost <= (0 if keep else MOST_LOST * len(groups)) else None
 
 
 def _shared_row_sets(source: Source, columns: Sequence[int], rng: np.random.Generator) -> list[tuple[int, int]]:

@@ -49,7 +49,7 @@ def find_rules(
     for j in keep:
         terms = {term for rule in sums if j in rule.columns for term in rule.columns}
         determinants[j] = tuple(sorted({parent for parent, child in pairs if child == j} | (terms - {j})))
-    return Rules(tuple(derived.values()), gather(links, cells), sums, orders, keep, determinants)
+    return Rules(tuple(derived.values()), gather(links, cells, people), sums, orders, keep, determinants)
 
 
 def _arrange(
@@ -73,7 +73,7 @@ def _arrange(
         tied = {link.leader.column for link in dependencies if link.follower.column in parents}
         found = [make_dependency(source, parent, child, keep=child in keep) for parent in parents if parent not in tied]
         links = [link for link in found if link and not _only_flags_missing(source, link)]
-        if len(links) == len(found) == 1 and child not in pinned:
+        if len(links) == len(found) == 1 and child not in pinned and links[0].leader.free < 0:
             derived[child] = links[0]
         else:
             dependencies += links

@@ -9,19 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table.disclosure import Quantiles, people_per_value
+from synthcity_fairvq.table.disclosure import Quantiles, between, people_per_value
 from synthcity_fairvq.table.rows import Indices, Mask, to_grid
 from synthcity_fairvq.table.types import Field
 
 
 def _cut(below: float, above: float, step: float) -> float:
-    """The least value of the upper of two runs. The threshold is taken to be the roundest number between them."""
-    digits = -int(np.ceil(np.log10(max(abs(below), abs(above)))))
-    roundest = next(
-        (r for d in range(digits, digits + 18) if below <= (r := round(below / 2 + above / 2, d)) <= above), above
-    )
-    on_grid = float(to_grid(np.array(roundest), step))
-    return on_grid if on_grid > below else float(to_grid(np.nextafter(below + step, np.inf), step))
+    """The least value of the upper of two runs. It is a round number that nobody holds, if there is room."""
+    if above - below > 2.5 * step:
+        return between(below + step, above, step)
+    return above
 
 
 @stored("Side")
@@ -33,6 +30,7 @@ class Side:
         low, high: The ends of each run, in order.
         counts: The source rows in each run.
         quantiles: The column's distribution, if any run holds more than one value.
+        free: The group, if any, that goes with every group of the other side: a pool of rare towns has no one country.
     """
 
     column: int
@@ -41,6 +39,7 @@ class Side:
     groups: Indices
     counts: Indices
     quantiles: Quantiles | None
+    free: int = -1
 
     @classmethod
     def fit(
@@ -60,6 +59,8 @@ class Side:
                 cut = above if single[at] else _cut(below, below + step if single[at - 1] and step else above, step)
                 low[at] = np.nextafter(below, np.inf) if single[at - 1] and not (step or single[at]) else cut
                 high[at - 1] = below if single[at - 1] else to_grid(np.nextafter(cut - step, -np.inf), step)
+            # The outer ends would be real values, where the column's own are common ones or nobody's.
+            low[0], high[-1] = low[0] if single[0] else field.low, high[-1] if single[-1] else field.high
             of_run, counts = of_run[starts], np.add.reduceat(counts, starts)
             quantiles = Quantiles.fit(cells[~missing], step, min_count, people[~missing])
         of_missing = groups[missing][0] if missing.any() else of_run[counts.argmax()]
@@ -126,7 +127,8 @@ class Link:
         return self.leader.column, self.follower.column
 
     def broken(self, cells: np.ndarray) -> Mask:
-        return self.leader.of(cells) != self.follower.of(cells)
+        leader, follower = self.leader.of(cells), self.follower.of(cells)
+        return (leader != follower) & (leader != self.leader.free) & (follower != self.follower.free)
 
     def derive(self, cells: np.ndarray) -> None:
         values, held = np.full(len(self.follower.sizes), np.nan), self.follower.counts > 0

@@ -75,6 +75,8 @@ class TrainingRows:
         people: (rows,), equal for the rows of one person. Holdouts and thresholds count these.
         held_out: (rows,), whole people set aside to judge when training should stop.
         min_count: A value that fewer people hold than this must not be kept in a model.
+        key: The source's columns that a person's rows share; none if each row is a person.
+        real: The rows that these were drawn to resemble, if they are a teacher's.
     """
 
     columns: tuple[Column, ...]
@@ -82,6 +84,8 @@ class TrainingRows:
     people: Indices
     held_out: Mask
     min_count: int
+    key: tuple[Hashable, ...] = ()
+    real: TrainingRows | None = None
 
     @property
     def n_people(self) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,6 +39,23 @@ class Compound:
     def later_parts(self) -> dict[str, str]:
         """The title and the role of each part after the first."""
         return {}
+
+    @property
+    def reason(self) -> str:
+        """Why the column is split, if its first part does not say."""
+        return ""
+
+    def named_parts(
+        self, series: pd.Series, declared: str | None, taken: Container[Hashable]
+    ) -> list[tuple[pd.Series, Hashable, str | None]]:
+        """Each part's values, its role, and a name that is none of the `taken` ones."""
+        roles = {self.name: self.role(declared)}
+        for title, role in self.later_parts.items():
+            name = f"{self.name} [{title}]"
+            while name in taken:
+                name += "'"
+            roles[name] = role
+        return [(part, *named) for part, named in zip(self.split(series)[0], roles.items(), strict=True)]
 
     def role(self, declared: str | None) -> str | None:
         """The role of the first part, given that of the column."""

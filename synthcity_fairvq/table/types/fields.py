@@ -28,6 +28,12 @@ class Surrogate(Protocol):
     def draw(self, first_row: int, count: int, rng: np.random.Generator) -> np.ndarray:
         """The values of the `count` rows that are numbered from `first_row`."""
 
+    def clashes(self, values: pd.Series) -> Mask:
+        """Which of these real values `avoiding` needs to see."""
+
+    def avoiding(self, values: pd.Series) -> Surrogate:
+        """These surrogates, less any that could equal one of the real `values`."""
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -67,6 +73,8 @@ class Field:
         low, high: The least and the greatest cell; NaN if there is none.
         suppressed_labels: How many labels, or codes of a short list of numbers, were too rare to keep.
         suppressed_cells: How many cells of the source were replaced.
+        pool: The cell that stands for all the rare labels, if one does: the last label, or NaN.
+        reason: Why the column has its role, in a few words.
     """
 
     column: Column
@@ -79,6 +87,8 @@ class Field:
     surrogate: Surrogate | None = None
     suppressed_labels: int = 0
     suppressed_cells: int = 0
+    pool: float | None = None
+    reason: str = ""
 
     @property
     def name(self) -> Hashable:
@@ -138,19 +148,12 @@ class Field:
             unknown |= cells % 1 > 0
             if (limits := self._limits) is not None:
                 unknown |= (cells < limits.min) | (cells > limits.max)
-        if unknown.any() and not missing_fixed and self.scale is not None and self.dtype.base != "object":
-            # These are rows of the user's own table, which no message quotes.
-            raise ValueError(
-                f"Column {self.name!r} cannot hold the value at position {unknown.argmax()}: "
-                f"its values are like {self.show(self.low)}."
-            )
-        if unknown.any() and missing_fixed:
-            value = series[unknown].iloc[:1].tolist()[0]
+        if unknown.any() and (missing_fixed or (self.scale is not None and self.dtype.base != "object")):
             if self.scale is not None:
-                raise self.cannot_hold(value)
+                raise self.cannot_hold()
             raise ValueError(
-                f"Column {self.name!r} has no label {value!r}, or too few people hold it for it to be kept. "
-                f"{suggest(value, self.labels)}"
+                f"Column {self.name!r} was given a label that it does not have, or that too few people hold for it to "
+                f"be kept. {suggest(series[unknown].iloc[0], self.labels)}"
             )
         if missing_fixed and missing.any() and not self.has_missing:
             raise ValueError(f"A missing value was asked of column {self.name!r}, which has none in the source.")
@@ -164,8 +167,10 @@ class Field:
         cell = self.read(pd.Series([value]))[0][0]
         return value if np.isnan(cell) else float(cell)
 
-    def cannot_hold(self, value: Any) -> ValueError:
-        return ValueError(f"Column {self.name!r} cannot hold {value!r}: its values are like {self.show(self.low)}.")
+    def cannot_hold(self) -> ValueError:
+        return ValueError(
+            f"Column {self.name!r} cannot hold what it was given: its values are like {self.show(self.low)}."
+        )
 
     @property
     def _limits(self) -> np.iinfo | None:

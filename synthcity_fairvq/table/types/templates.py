@@ -124,6 +124,10 @@ class Template(Compound):
         numbers = {f"number {at + 1}": "number" for at in range(1, self._n_numbers)}
         return numbers | ({"form": "category"} if self._has_choice else {})
 
+    @property
+    def reason(self) -> str:
+        return "it holds numbers in fixed text" if self.forms else "it holds a few words among its values"
+
     def role(self, declared: str | None) -> str | None:
         return "number" if self.forms else declared
 

@@ -74,6 +74,10 @@ class Ticks(Compound):
     def later_parts(self) -> dict[str, str]:
         return dict.fromkeys(self.options, "category")
 
+    @property
+    def reason(self) -> str:
+        return "its cells list options that combine freely"
+
     def role(self, declared: str | None) -> str | None:
         return "category"
 

@@ -1,0 +1,131 @@
+"""Recognising the names of people, by Faker's lists of names and places and by an English dictionary."""
+
+from __future__ import annotations
+
+import calendar
+import pkgutil
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from synthcity_fairvq.table.disclosure.hints import hints_at
+from synthcity_fairvq.table.types import Profile
+
+NamePart: TypeAlias = Literal["name", "given name", "surname"]
+
+EVERYDAY = 15_000
+"""A word that the dictionary counts this often, as "major" and "brown", is no sign of a name."""
+
+FEWEST_UNKNOWN = 8
+"""How many different values it takes for their form alone to show that they are names."""
+
+_WORD = re.compile(r"[^\W\d_]+")
+_NAME_LIKE = re.compile(r"[^\d:;/|_@%&+<>=]{2,60}")
+_TITLES = {"dr", "mr", "mrs", "ms", "miss", "prof"}
+_PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von", "jr", "sr", "md", "phd"}
+_CALENDAR = {name.casefold() for names in (calendar.month_name, calendar.month_abbr) for name in names}
+
+
+def _listed(package: ModuleType, *attributes: str) -> list[frozenset[str]]:
+    """For each pattern of `attributes`, what the providers of all locales list under such names."""
+    found: list[set[str]] = [set() for _ in attributes]
+    for locale in pkgutil.iter_modules(package.__path__):
+        for attribute, values in vars(import_module(f"{package.__name__}.{locale.name}").Provider).items():
+            for pattern, words in zip(attributes, found, strict=True):
+                if re.search(pattern, attribute) and isinstance(values, tuple | list | dict | set):
+                    words.update(value.casefold() for value in values if isinstance(value, str))
+    return [frozenset(words) for words in found]
+
+
+@cache
+def _names() -> list[frozenset[str]]:
+    """Given names, and surnames."""
+    return _listed(import_module("faker.providers.person"), "first.*names", "last.*names")
+
+
+@cache
+def _places() -> frozenset[str]:
+    (listed,) = _listed(import_module("faker.providers.address"), "cities|city_names|states$|countries|provinces$")
+    towns = import_module("faker.providers.geo").Provider.land_coords
+    return listed | {name.casefold() for town in towns for name in (town[2], town[4].rpartition("/")[2])}
+
+
+@cache
+def _dictionary() -> Mapping[str, int]:
+    return dict(import_module("spellchecker").SpellChecker(language="en").word_frequency.dictionary)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _judge(text: str) -> str:
+    """What one value is: a `NamePart`; "unknown" or "unknown words" if no list has it; or "other"."""
+    given, surnames = _names()
+    counts, words = _dictionary(), words_of(text)
+    if not (_NAME_LIKE.fullmatch(text) and 0 < len(words) <= 6):
+        return "other"
+    if len(words) > 1 and words[0] in _TITLES:
+        return "name"
+    core = [word for word in words if (len(word) > 1 or not word.isascii()) and word not in _PARTICLES | _TITLES]
+    if not core or any(word in counts and word not in given and word not in surnames for word in core):
+        return "other"
+    telling = [word for word in core if counts.get(word, 0) < EVERYDAY and word not in _CALENDAR]
+    if not telling or (core[0] not in telling and "," not in text):
+        return "other"
+    word = core[0]
+    if len(words) > 1:
+        if any(word in given or word in surnames for word in telling):
+            return "name"
+        return "unknown words" if text.istitle() or text.isupper() else "other"
+    if word in given or word in surnames:
+        return "given name" if word in given else "surname"
+    # Chinese, Japanese and Korean names have no space.
+    joined = not word.isascii() and len(word) <= 6 and any(word[:k] in surnames and word[k:] in given for k in (1, 2))
+    return "name" if joined else "unknown"
+
+
+def name_part(profile: Profile) -> NamePart | None:
+    """Which part of people's names a column holds, if it holds any."""
+    if profile.kind != "string" or hints_at(profile, "thing"):
+        return None
+    # The commonest values, since only those could be released.
+    commonest = profile.values.iloc[np.argsort(-profile.rows, kind="stable")[:200]]
+    texts = [text.strip() for text in commonest if not is_placeholder(text)]
+    said_so = hints_at(profile, "person's name")
+    if len(texts) < (1 if said_so else 2) or not any(map(_NAME_LIKE.fullmatch, texts)):
+        return None
+    shares = pd.Series(map(_judge, texts)).value_counts(normalize=True)
+    full, given, last, word, words = (
+        shares.get(kind, 0.0) for kind in ("name", "given name", "surname", "unknown", "unknown words")
+    )
+    known, hinted, many = full + given + last, hints_at(profile, "name"), len(texts) >= FEWEST_UNKNOWN
+    if said_so:
+        found = known + word + words >= 0.5
+    elif hinted and known >= 0.3:
+        found = True
+    else:
+        in_form = full + words >= 0.85 and (many or hinted or full > 0)
+        found = full >= 0.5 or in_form or (given >= 0.6 and len(texts) > 2) or (known >= 0.6 and many)
+    if not found or (not said_so and np.mean([text.casefold() in _places() for text in texts]) >= 0.5):
+        return None
+    if full + words > given + last + word:
+        return "name"
+    # Many surnames are given names somewhere, so the two lists are compared as wholes.
+    in_given, in_surnames = (np.mean([text.casefold() in names for text in texts]) for names in _names())
+    if in_given == in_surnames:
+        return "given name" if re.search("first|given|fore", profile.words) else "surname"
+    return "given name" if in_given > in_surnames else "surname"
+
+
+def is_placeholder(value: Any) -> bool:
+    """Whether a cell among names or keys says that there is none."""
+    return isinstance(value, str) and bool(
+        re.fullmatch(r"\W*(n/?a|nan|none|null|nil|unknown)?\W*", value[:20].casefold())
+    )
