@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import chdtrc, ndtr
 from sklearn.tree import DecisionTreeClassifier
 
 from synthcity_fairvq.neural.regression import SIGNIFICANT, slopes_within, stepwise
@@ -55,10 +56,9 @@ def _information(variables: Sequence[Variable], weights: np.ndarray) -> np.ndarr
     shares, starts = np.diagonal(joint).clip(min=1e-12), np.cumsum(sizes) - sizes
     terms = joint * np.log((joint / shares / shares[:, None]).clip(min=1e-12))
     freedom = np.outer(sizes - 1, sizes - 1).clip(min=1)
-    information = np.add.reduceat(np.add.reduceat(terms, starts), starts, axis=1) - freedom / (2 * n)
-    return np.where(information > SIGNIFICANT * np.sqrt(2 * freedom) / (2 * n), information, 0) * (
-        1 - np.eye(len(sizes))
-    )
+    statistic = 2 * n * np.add.reduceat(np.add.reduceat(terms, starts), starts, axis=1)
+    np.fill_diagonal(statistic, 0)
+    return np.where(chdtrc(freedom, statistic.clip(min=0)) < 2 * ndtr(-SIGNIFICANT), statistic - freedom, 0) / (2 * n)
 
 
 def _order(information: np.ndarray) -> list[int]:

@@ -98,6 +98,17 @@ def test_inspect_shows_roles_and_takes_overrides(fairvq, loans):
     assert all(line in shown for line in ("customer identifier", "children category", "balance number"))
 
 
+def test_inspect_says_why_and_how_much_is_suppressed_and_who_the_people_are(fairvq):
+    jobs = ["cook"] * 45 + [f"job {letter}" for letter in "abcde"]
+    pd.DataFrame({"patient_id": range(50), "job": jobs}).loc[list(range(50)) * 6].to_csv("visits.csv", index=False)
+    found = fairvq("inspect", "visits.csv")
+    assert "job category its values are labels modelled, with rare labels as (other) 10.0%" in " ".join(
+        found.out.split()
+    )
+    assert "300 rows are 50 people. Name another ID with --entity, or pass --no-entity" in found.err
+    assert "(other)" not in fairvq("inspect", "visits.csv", "--no-entity").out
+
+
 def test_demo(fairvq):
     result = fairvq("demo", "--rows", 800, "--epochs", 2)
     assert result.code == 0

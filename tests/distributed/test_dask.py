@@ -70,6 +70,14 @@ def test_a_small_group_is_kept_but_keeps_its_real_share(from_folder, tmp_path):
     assert model.sample(4000, random_state=0)["group"].eq("small").mean() < 0.005  # it is 0.02 of the rows fitted
 
 
+def test_keys_avoid_the_rows_that_were_not_drawn(real):
+    """The greatest keys are all in rows that a sample of 3,000 leaves out."""
+    keys = np.r_[np.arange(N - 20), N + 500 * np.arange(20) + 300]
+    model, rows = fitted(dd.from_pandas(real.assign(person_id=keys), npartitions=3))
+    assert rows["person_id"].max() < keys.max()
+    assert not model.sample(12_000)["person_id"].isin(keys).any()
+
+
 def test_min_count_still_counts_people(from_folder):
     model, rows = from_folder
     assert rows["job"].eq("astronaut").sum() > 100

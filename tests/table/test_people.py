@@ -122,6 +122,12 @@ def _skipped_questions(rng, n):
     return {f"q{k}": np.where(skips, "not asked", labels(rng, "a", 4, n)) for k in range(12)}
 
 
+def _flat_fees(rng, n):
+    service = rng.choice(["repair", "parts", "call-out"], n)
+    net = np.where(service == "call-out", 25, rng.gamma(2, 90, n).round(2))
+    return {"service": service, "net": net, "tax": (net / 5).round(2), "total": (net * 1.2).round(2)}
+
+
 def _few_combinations(rng, n):
     return {"a": labels(rng, "a", 3, n), "b": labels(rng, "b", 8, n), "c": rng.integers(12, size=n)}
 
@@ -133,7 +139,7 @@ def _managers(rng, n):
 
 
 @pytest.mark.parametrize(
-    "make", [_towns, _catalogue, _weather, _arithmetic, _skipped_questions, _few_combinations, _managers]
+    "make", [_towns, _catalogue, _weather, _arithmetic, _flat_fees, _skipped_questions, _few_combinations, _managers]
 )
 @pytest.mark.parametrize("with_amount", [False, True])
 def test_things_and_chance_are_not_people(make, with_amount, rng):
@@ -154,3 +160,10 @@ def test_where_it_cannot_tell_it_takes_the_safe_reading_and_names_the_override(f
     table, rows = fit(frame, entity=False)
     assert rows.n_people == 2000
     assert len(table.domains()["e"].labels) > 150
+
+
+def test_children_who_skip_most_of_a_census_are_not_one_person(rng):
+    age = rng.integers(0, 70, 2000)
+    frame = pd.DataFrame({"age": age, "sex": rng.choice(["F", "M"], 2000), "race": labels(rng, "r", 3, 2000)})
+    answers = {f"q{k}": np.where(age < 18, "not asked", labels(rng, "a", 3, 2000)) for k in range(8)}
+    assert people_in(frame.assign(**answers)).count == 2000

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from synthcity_fairvq.table import Quantiles
+
 
 @pytest.fixture
 def planted(rng):
@@ -115,3 +117,32 @@ def test_a_level_that_no_one_holds_goes_like_one_that_few_hold(fit, rng):
     levels = ["none", "rare", "low", "high"]
     table, rows = fit(pd.DataFrame({"x": pd.Categorical(["low", "high"] * 200 + ["rare"], levels, ordered=True)}))
     assert table.decode(rows.values, rng).x.dtype == pd.CategoricalDtype(["low", "high"], ordered=True)
+
+
+def test_rare_labels_are_pooled_and_lend_their_outcomes_to_no_other(fit, rng):
+    labels = np.r_[["flu"] * 800, ["hiv"] * 12, [f"rare {k // 2}" for k in range(188)]]
+    frame = pd.DataFrame({"dx": labels, "died": np.char.startswith(labels, "rare") & (rng.random(1000) < 0.8)})
+    table, rows = fit(frame, rules=False)
+    deaths = table.decode(rows.values, rng).groupby("dx").died.agg(["size", "sum"])
+    assert deaths.T.to_dict("list") == {"(other)": [188, frame.died.sum()], "flu": [800, 0], "hiv": [12, 0]}
+
+
+def test_a_heavy_tail_keeps_its_mean(fit):
+    amounts = (np.random.default_rng(seed).lognormal(8, 1.5, 1000).round(2) for seed in range(15))
+    kept = [fit(pd.DataFrame({"x": each}))[1].values.mean() / each.mean() for each in amounts]
+    assert np.median(kept) == pytest.approx(1, abs=0.02)
+
+
+def test_one_dominant_person_moves_nothing_and_the_loss_is_announced(fit, rng, caplog):
+    others = rng.lognormal(8, 1, 999).round(2)
+    rich, richer = (fit(pd.DataFrame({"x": np.r_[others, top]}))[1].values for top in (3e6, 9e9))
+    assert np.array_equal(rich, richer)
+    assert "'x' (about 40% lower)" in caplog.text
+    assert "'x' (over half lower)" in caplog.text
+
+
+def test_round_amounts_stay_as_common_as_they_were(rng):
+    amounts = rng.lognormal(10.8, 0.5, 2000).round(2)
+    amounts[:800] = amounts[:800].round(-2)
+    drawn = Quantiles.fit(amounts, 0.01, 5).numbers(rng.random(20_000))
+    assert (drawn % 100 == 0).mean() == pytest.approx(0.4, abs=0.03)

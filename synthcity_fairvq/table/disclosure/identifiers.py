@@ -109,11 +109,12 @@ def _are_long_numbers(profile: Profile, texts: list[str]) -> bool:
         return False
     if any(hints_at(profile, hint) for hint in ("telephone", "person's key")):
         return True
-    if count < NEARLY_ALL * len(digits) or width < 8 or _are_dates(profile):
+    if width < 8 or _are_dates(profile):
         return False
     is_unix_time = width in (10, 13, 16, 19) and all(text[0] == "1" for text in digits)
     repeats = np.median(profile.rows) > 1
-    return ((width >= 10 or repeats) and not is_unix_time) or _have_check_digits(digits[:30])
+    in_form = count >= NEARLY_ALL * len(digits) and (width >= 10 or repeats) and not is_unix_time
+    return in_form or _have_check_digits(digits[:30])
 
 
 def _is_grouped_number(text: str) -> bool:

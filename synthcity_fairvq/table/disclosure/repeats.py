@@ -15,6 +15,7 @@ from synthcity_fairvq.table.rows import Indices, Mask
 MOST_PAIRS = 2_000
 FEWEST_GROUPS = 10
 CROWD = 20
+AS_VARIED = 0.94
 FIXED = 0.8
 """Cohen's kappa between two rows of one group, above which the group is said to fix a column."""
 
@@ -99,6 +100,11 @@ class Repeats:
             j for j in np.flatnonzero(_fixes(self.groups, self.codes, 3, FEWEST_GROUPS)).tolist() if j not in self.key
         ]
 
+    def agree_on(self, j: int) -> bool:
+        """Whether no group is seen to vary in a column, even if the groups are too few to show that they fix it."""
+        first, second = _neighbours(self.groups, 200)
+        return bool(len(first) and (self.codes[first, j] == self.codes[second, j]).mean() >= FIXED)
+
     def independent(self, columns: Sequence[int]) -> list[int]:
         """`columns`, without those that another of them, or one column of the key, settles: a town's province."""
         each = self.codes[self.first_rows]
@@ -142,43 +148,64 @@ class Repeats:
             expected < 3 or repeated > 2 * expected + 3 * np.sqrt(expected) or np.median(common) > 4 * np.median(rare)
         )
 
-    def lone_crowds(self, min_count: int) -> Iterator[list[tuple[int, int]]]:
-        """The (column, code) facts of each large group that chance cannot explain: one person, many times."""
+    @property
+    def are_of_one_kind(self) -> bool:
+        """Whether the groups that repeat are less varied than the rest, as the children in a census are."""
+        each = self.codes[self.first_rows][:, self.key]
+        repeated, everyone = (
+            -np.log([max(chance_of_agreeing(column), 1 / (self.sizes > 1).sum()) for column in rows.T]).sum()
+            for rows in (each[self.sizes > 1], each)
+        )
+        return bool(repeated < AS_VARIED * everyone)
+
+    def lone_crowds(self, min_count: int, ends: Indices) -> Iterator[list[tuple[int, int]]]:
+        """The (column, code) facts of each large group that chance cannot explain: one person, many times.
+
+        Args:
+            ends: (2, columns), the codes of each number's floor and ceiling, which many strangers may have.
+        """
         each = self.codes[self.first_rows[:MOST_PAIRS]]
-        commonest = np.array([np.bincount(column + 1).argmax() - 1 for column in each.T])
+        # A column's dominant value, such as a zero, is what blocks of natural duplicates are made of.
+        counts = [np.bincount(column + 1) for column in each.T]
+        dominant = np.array([held.argmax() - 1 if 4 * held.max() > len(each) else -1 for held in counts])
+        namesakes = np.array([chance_of_agreeing(column) for column in each.T]) * len(self.sizes)
         largest = np.argsort(-self.sizes, kind="stable")[:FEWEST_GROUPS]
         for group in largest[self.sizes[largest] >= max(min_count, 5)]:
             inside, size = self.groups == group, self.sizes[group]
             some = self.codes[np.flatnonzero(inside)[:200]]
             middle = np.median(some, axis=0).astype(np.int64)
             facts = np.flatnonzero(((some == middle).mean(0) >= 0.9) & (middle >= 0))
-            # A column's commonest value, such as a zero, is what blocks of natural duplicates are made of.
-            telling = facts[middle[facts] != commonest[facts]]
-            if len(telling) < 3:
+            inner = (middle != ends).all(0)[facts]
+            telling = inner & (middle != dominant)[facts]
+            if telling.sum() < 3:
                 continue
             others = (self.codes[:, facts] == middle[facts])[~inside]
-            # A value that only this group has may follow from its others, and so is no evidence.
+            # A value that only this group has may follow from its others. It is evidence only in a column whose values
+            # are all rare, and all nearly distinct columns count as one, since a fee settles its tax and its total.
             shared = others.sum(0) >= min_count
+            rare = namesakes[facts][~shared & inner]
+            n_rare = (1 + int(((rare > 0.3) & (rare < 2 * min_count)).sum())) * bool((rare <= 0.3).any())
             # A small crowd does harm only by lifting such a value over the threshold.
-            if (size >= CROWD or not shared.all()) and _is_isolated(
-                others[:, shared], np.isin(facts, telling)[shared], size
-            ):
+            if (size >= CROWD or not shared.all()) and _is_isolated(others[:, shared], telling[shared], size, n_rare):
                 yield list(zip(facts.tolist(), middle[facts].tolist(), strict=True))
 
 
-def _is_isolated(has: Mask, telling: Mask, size: int) -> bool:
+def _is_isolated(has: Mask, telling: Mask, size: int, n_rare: int) -> bool:
     """Whether `size` rows with some facts are far too many, given which of them the other rows have: (rows, facts).
 
     A combination that is common by chance has many rows that differ from it in one cell, or is made of values that
-    go together. So each `telling` fact counts only as far as no commoner one predicts it, and
-    not at all if one does so a quarter of the time.
+    go together. So each `telling` fact counts only as far as no commoner one predicts it, and not at all if one does
+    so a quarter of the time. The rows also share `n_rare` facts that hardly any other row has.
     """
-    if telling.sum() < 2 or size < 4 * (((~has).sum(1) <= 1).sum() + 1):
-        return False
+    near = ((~has).sum(1) <= 1).sum()
     has = has[:, telling]
     has = has[:, np.argsort(-has.sum(0), kind="stable")].astype(np.float32)
     both = has.T @ has
-    predicted = np.triu(both / np.diagonal(both)[:, None], 1).max(0)
+    predicted = np.triu(both / np.diagonal(both)[:, None], 1).max(0, initial=0)
+    if size >= CROWD and n_rare and n_rare + (predicted < 0.25).sum() >= 3:
+        return True
+    if telling.sum() < 2 or size < 4 * (near + 1):
+        return False
     expected = np.log(len(has)) + np.log(np.maximum(predicted, has.mean(0)))[predicted < 0.25].sum()
     # The facts were picked because the rows share them, which gives each column a free throw.
     return bool(expected < np.log(size / 50) and size * (np.log(size) - expected - 1) > 20 + 2 * has.shape[1])

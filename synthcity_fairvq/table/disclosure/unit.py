@@ -145,7 +145,18 @@ class _Search:
 
     def lone_crowds(self, min_count: int) -> list[list[tuple[int, int]]]:
         sparse = [repeats for repeats in self.tried if len(repeats.sizes) > len(self.codes) / 4]
-        return [list(facts) for facts in sorted({tuple(f) for each in sparse for f in each.lone_crowds(min_count)})]
+        ends = np.array(list(map(_ends, self.profiles))).T
+        crowds = {tuple(facts) for each in sparse for facts in each.lone_crowds(min_count, ends)}
+        return [list(facts) for facts in sorted(crowds) if self._describe_someone(facts)]
+
+    def _describe_someone(self, facts: Sequence[tuple[int, int]]) -> bool:
+        """A few columns of a wide table agree for other reasons, as a loan's size, rate and instalment do."""
+        telling = [j for j, code in facts if 4 * self.profiles[j].rows[code] < self.n_rows]
+        is_personal = any(self._identifies(j) or self._is_personal(j) for j, _ in facts)
+        return is_personal or 5 * len(telling) >= len(self.profiles)
+
+    def _is_personal(self, j: int) -> bool:
+        return j in self.traits or hints_at(self.profiles[j], "age")
 
     def _is_named(self, j: int) -> bool:
         profile = self.profiles[j]
@@ -185,7 +196,7 @@ class _Search:
         return facts
 
     def _candidate(self, repeats: Repeats, evidence: int) -> _Candidate:
-        traits = len(self.traits & {*repeats.key, *repeats.fixed})
+        traits = sum(map(repeats.agree_on, self.traits))
         named = len(repeats.key) == 1 and self._is_named(repeats.key[0])
         exact = named or self.profiles[repeats.key[0]].kind == "string" or repeats.agreement == 1
         return _Candidate(
@@ -193,7 +204,7 @@ class _Search:
         )
 
     def _describes_people(self, repeats: Repeats) -> bool:
-        return any(j in self.traits or hints_at(self.profiles[j], "age") for j in (*repeats.key, *repeats.fixed))
+        return any(map(self._is_personal, (*repeats.key, *repeats.fixed)))
 
     def _judge_column(self, repeats: Repeats) -> _Candidate | None:
         (j,) = repeats.key
@@ -242,12 +253,21 @@ class _Search:
     def _judge_set(self, repeats: Repeats) -> _Candidate | None:
         if not self._says_much(repeats, 2) or repeats.excess < 2 or repeats.is_crossing:
             return None
-        return _with_facts(self._candidate(repeats, 2 * self._describes_people(repeats)))
+        found = _with_facts(self._candidate(repeats, 2 * self._describes_people(repeats)))
+        return None if Repeats(self.codes, found.key).are_of_one_kind else found
 
 
 def _with_facts(found: _Candidate) -> _Candidate:
     """With its facts in the key, so that strangers who share the key by chance are told apart."""
     return found._replace(key=tuple(sorted((*found.key, *found.facts))), facts=(), is_exact=True)
+
+
+def _ends(profile: Profile) -> tuple[int, int]:
+    """The codes of zero or else the least number, and of the greatest."""
+    if profile.values.dtype.kind not in "iuf" or profile.values.empty:
+        return -1, -1
+    numbers = profile.values.to_numpy(dtype=float)
+    return int(np.where(numbers == 0, -np.inf, numbers).argmin()), int(numbers.argmax())
 
 
 def _is_serial(profile: Profile) -> bool:

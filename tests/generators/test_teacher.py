@@ -1,0 +1,36 @@
+"""What the trees pass on from a small table, and what they do not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from synthcity_fairvq.neural import teacher_rows
+from synthcity_fairvq.table import fit_table
+
+
+def taught(frame):
+    rng = np.random.default_rng(0)
+    table, rows = fit_table(frame, rng=rng, rules=False)
+    return table.decode(teacher_rows(rows, rng).values, rng)
+
+
+def test_one_strong_relation_among_many_weak_columns_is_kept_and_no_other_is_invented():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({f"q{k}": rng.choice(["yes", "no"], 400) for k in range(40)})
+    frame["echo"] = frame.q7.where(rng.random(400) < 0.9, "no")
+    related = (taught(frame) == "yes").corr().where(~np.eye(41, dtype=bool))
+    assert related.echo.q7 == pytest.approx((frame == "yes").corr().echo.q7, abs=0.02)
+    assert related.drop(index="echo", columns="echo").abs().max(axis=None) < 0.07
+
+
+def test_a_gap_between_groups_survives_beside_a_stronger_effect(loans):
+    def gap(rows):
+        rows = rows[rows.region != " island"]
+        return (rows.income - 0.6 * rows.age).groupby(rows.sex).mean().diff().iloc[-1]
+
+    assert gap(taught(loans[:500])) == pytest.approx(gap(loans[:500]), rel=0.2)
+
+
+def test_no_real_amount_is_drawn_back(loans):
+    frame = loans[:300].assign(income=np.random.default_rng(0).lognormal(11, 0.5, 300).round(2))
+    assert taught(frame).income.isin(frame.income).mean() < 0.001

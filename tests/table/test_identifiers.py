@@ -1,0 +1,71 @@
+"""What gets surrogates is decided by the values, and the surrogates keep the column's form."""
+
+import ipaddress
+
+import numpy as np
+import pandas as pd
+import pytest
+from faker import Faker
+
+
+def faker(locale="en_US"):
+    fake = Faker(locale)
+    fake.seed_instance(0)
+    return fake
+
+
+@pytest.mark.parametrize("distinct", [12, 150])
+@pytest.mark.parametrize(
+    ("locale", "kind"),
+    [
+        *(("en_US", kind) for kind in ("name", "first_name", "last_name", "phone_number", "ssn", "ipv4", "ipv6")),
+        *(("en_US", kind) for kind in ("mac_address", "email", "credit_card_number", "iban")),
+        *((locale, "name") for locale in ("de_DE", "es_ES", "pl_PL", "zh_CN", "ru_RU")),
+        *(("de_DE", "last_name"), ("fr_FR", "first_name"), ("en_GB", "phone_number"), ("nl_NL", "ssn")),
+    ],
+)
+def test_identifiers_are_replaced_under_any_name_however_often_they_repeat(locale, kind, distinct, fit, rng):
+    make = getattr(faker(locale), kind)
+    frame = pd.DataFrame({"x": rng.choice([make() for _ in range(distinct)], 1500), "y": rng.normal(size=1500)})
+    table, rows = fit(frame)
+    assert table.domains()["x"].is_surrogate
+    assert not table.decode(rows.values, rng).x.isin(frame.x).any()
+
+
+@pytest.mark.parametrize("kind", ["job", "state", "country", "color_name", "month_name", "currency_name"])
+def test_labels_that_look_like_names_are_kept(kind, fit, rng):
+    make = getattr(faker(), kind)
+    frame = pd.DataFrame({"x": rng.choice([make() for _ in range(25)], 1500), "y": rng.normal(size=1500)})
+    assert set(fit(frame)[0].domains()["x"].labels) == set(frame.x)
+
+
+def test_a_rows_names_and_address_agree(fit, rng):
+    fake = faker()
+    frame = pd.DataFrame({"a": [fake.first_name() for _ in range(200)], "b": [fake.last_name() for _ in range(200)]})
+    table, rows = fit(frame.assign(c=frame.b + ", " + frame.a, d=(frame.a.str[0] + frame.b + "@firm.test").str.lower()))
+    output = table.decode(rows.values, rng)
+    assert output.c.equals(output.b + ", " + output.a)
+    assert all(f"{a}.{b}".lower() in d for a, b, d in zip(output.a, output.b, output.d, strict=True))
+
+
+def test_addresses_stay_addresses_of_no_real_machine(fit, rng):
+    fake = faker()
+    table, rows = fit(pd.DataFrame({"x": [fake.ipv4() for _ in range(100)]}))
+    assert all(ipaddress.ip_address(text).is_reserved for text in table.decode(rows.values, rng).x)
+
+
+def test_the_ends_of_the_free_range_point_to_no_key(fit, rng):
+    real = rng.choice(10**6, 2000, replace=False)
+    table, _ = fit(pd.DataFrame({"x": [f"P{key:06}" for key in real]}))
+    keys = table.decode(np.zeros((20_000, 1)), rng).x
+    same_width = keys[keys.str.len() == 7].str[1:].astype(int).to_numpy()
+    assert keys.is_unique
+    assert np.abs(same_width[:, None] - real).min() >= 100
+
+
+@pytest.mark.parametrize("first_row", [0, 10**9, 8_765_432 * 10**9])
+def test_keys_fit_in_a_spreadsheets_fifteen_digits_and_cards_keep_their_width(first_row, fit, rng):
+    table, rows = fit(pd.DataFrame({"id": range(1, 301), "card": rng.integers(4 * 10**15, 5 * 10**15, 300)}))
+    output = table.decode(rows.values, rng, first_row=first_row)
+    assert output.id.between(301, 10**9 if first_row else 999).all()
+    assert output.card.between(10**15, 10**16 - 1).all()
