@@ -69,3 +69,11 @@ def test_keys_fit_in_a_spreadsheets_fifteen_digits_and_cards_keep_their_width(fi
     output = table.decode(rows.values, rng, first_row=first_row)
     assert output.id.between(301, 10**9 if first_row else 999).all()
     assert output.card.between(10**15, 10**16 - 1).all()
+
+
+def test_scattered_numbers_keep_their_width_while_there_is_room(fit, rng):
+    real = rng.choice(np.arange(100_000, 1_000_000), 1000, replace=False)
+    keys = fit(pd.DataFrame({"policy_number": real}))[0].decode(np.zeros((20_000, 1)), rng).policy_number
+    assert keys[:1000].between(100_000, 999_999).all()
+    assert keys.is_unique
+    assert not keys.isin(real).any()

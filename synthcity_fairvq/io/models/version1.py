@@ -55,7 +55,7 @@ def from_version_1(node: Node) -> Any:
         case "Side":
             fields["free"] = -1
         case "Serials":
-            fields["form"] = "text" if fields.pop("as_text") else "number"
+            fields |= {"form": "text" if fields.pop("as_text") else "number", "lead": (0, 0)}
         case "Pattern":
             fields["span"] = 2**62
         case "Wording":

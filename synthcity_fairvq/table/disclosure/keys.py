@@ -61,12 +61,17 @@ def _slots(first_row: int, count: int, size: int) -> Indices:
 @stored("Serials")
 @dataclass(frozen=True)
 class Serials:
-    """Whole numbers from `start`, of which `size` are free. `form` is "number", "text", "ipv4" or "ipv6"."""
+    """Whole numbers from `start`, of which `size` are free. `form` is "number", "text", "ipv4" or "ipv6".
+
+    Attributes:
+        lead: The start and size of a small free range of the source's width, for the first rows, if `start` is wider.
+    """
 
     start: int
     size: int
     unique: bool
     form: str
+    lead: tuple[int, int] = (0, 0)
 
     @classmethod
     def fit(cls, taken: np.ndarray, *, unique: bool, form: str = "number") -> Serials:
@@ -77,10 +82,12 @@ class Serials:
             least, most = 0, 2 ** (np.finfo(taken.dtype).nmant + 1)
         taken = taken[(taken >= least) & (taken <= most)].astype(np.int64)
         width = len(str(int(taken.max(initial=0))))
-        for low, high in ((10 ** (width - 1), 10**width - 1), (0, max(10 ** (width + 1), KEY_BLOCK) - 1)):
-            start, size = _free_range(taken[taken >= low], low, min(high, most))
-            if size >= ROOMY:
-                return cls(start, size, unique, form)
+        same = _free_range(taken[taken >= 10 ** (width - 1)], 10 ** (width - 1), min(10**width - 1, most))
+        if same[1] >= ROOMY:
+            return cls(*same, unique, form)
+        start, size = _free_range(taken, 0, min(max(10 ** (width + 1), KEY_BLOCK) - 1, most))
+        if size >= ROOMY:
+            return cls(start, size, unique, form, same if sum(same) <= start and same[1] >= len(taken) else (0, 0))
         if most < ROOMY and taken.min(initial=0) >= 0 and most - taken.max(initial=0) < most // 2 and least < 0:
             return cls(least, -least, unique, form)  # a narrow type whose positive half is in use
         return cls(*_free_range(taken, least if taken.max(initial=0) > most // 2 else 0, most), unique, form)
@@ -94,27 +101,27 @@ class Serials:
         needed = first_row % KEY_BLOCK + count if self.unique else 1
         if needed > self.size:
             raise OverflowError(f"its type has room for {self.size:,} fresh keys, and {needed:,} are needed")
-        keys = self.start + _slots(first_row, count, self.size)
+        keys, n_leading = self.start + _slots(first_row, count, self.size), max(self.lead[1] - first_row, 0)
+        keys[:n_leading] = self.lead[0] + first_row % KEY_BLOCK + np.arange(min(n_leading, count))
         if self.form in _NETWORKS:
             return np.array([str(_NETWORKS[self.form] + key) for key in keys.tolist()], dtype=object)
         return keys.astype(str).astype(object) if self.form == "text" else keys
 
     def clashes(self, values: pd.Series) -> Mask:
         numbers = pd.to_numeric(values, errors="coerce")
-        return (
-            (numbers >= self.start).to_numpy(dtype=bool, na_value=False)
-            & (self.form not in _NETWORKS)
-            & ((numbers < self.start + self.size) | (numbers == numbers.max())).to_numpy(dtype=bool, na_value=False)
-        )
+        inside = (numbers >= self.start) & ((numbers < self.start + self.size) | (numbers == numbers.max()))
+        inside |= numbers.between(self.lead[0], sum(self.lead) - 1)
+        return inside.to_numpy(dtype=bool, na_value=False) & (self.form not in _NETWORKS)
 
     def avoiding(self, values: pd.Series) -> Serials:
         taken = pd.to_numeric(values[self.clashes(values)]).to_numpy(dtype=np.int64)
-        end = self.start + self.size
+        lead = (0, 0) if (taken < self.start).any() else self.lead
+        taken, end = taken[taken >= self.start], self.start + self.size
         start, size = _free_range(taken[taken < end], self.start, end - 1)
-        if size < min(ROOMY, self.size / 100):
+        if len(taken) and size < min(ROOMY, self.size / 100):
             start = 10 ** len(str(int(taken.max())))
             size = 9 * start
-        return replace(self, start=start, size=size)
+        return replace(self, start=start, size=size, lead=lead)
 
 
 @stored("Pattern")

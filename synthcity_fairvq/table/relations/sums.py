@@ -90,8 +90,10 @@ def find_sums(source: Source) -> list[Sum]:
         rule = _exact_sum(source, [columns[at] for at in terms], weights / np.abs(weights).min())
         if rule is not None and len(np.unique(sample[:, terms], axis=0)) >= SPARE_ROWS / 4 + len(terms):
             earlier = {j for other in sums for j in other.columns}
+            # The widest column is the one whose distribution a correction disturbs least.
             costs = [
-                (j in earlier, fields[j].column.step * abs(w)) for j, w in zip(rule.columns, rule.weights, strict=True)
+                (j in earlier, fields[j].column.step * abs(weight), -spread[at] * abs(weight))
+                for j, at, weight in zip(rule.columns, terms, rule.weights, strict=True)
             ]
             order = sorted(range(len(terms)), key=costs.__getitem__)
             sums.append(replace(rule, columns=tuple(rule.columns[at] for at in order), weights=rule.weights[order]))
