@@ -31,11 +31,11 @@ def stepwise(covariance: np.ndarray, target: int, allowed: Indices, n: float) ->
     return terms, np.linalg.solve(covariance[terms][:, terms], covariance[terms, target])
 
 
-def slopes_within(x: np.ndarray, y: np.ndarray, groups: Indices, weights: np.ndarray) -> np.ndarray:
+def slopes_within(x: np.ndarray, y: np.ndarray, groups: Indices, weights: np.ndarray, n: float) -> np.ndarray:
     """The slopes of `y` on the columns of `x` within `groups`, with 0 for those that chance could explain."""
     totals, both = np.bincount(groups, weights).clip(min=1e-12), np.column_stack([x, y])
     centred = np.array([each - (np.bincount(groups, each * weights) / totals)[groups] for each in both.T])
-    n, slopes = weights.sum() - len(np.unique(groups)), np.zeros(x.shape[1])
+    n, slopes = n - len(np.unique(groups)), np.zeros(x.shape[1])
     terms, found = stepwise(centred * weights @ centred.T / weights.sum(), x.shape[1], np.arange(x.shape[1]), n)
     slopes[terms] = found
     return slopes

@@ -7,6 +7,7 @@ them at once, and keep only what many people share. So the trees learn the table
 from __future__ import annotations
 
 import math
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -27,11 +28,20 @@ def _classes(keys: np.ndarray) -> Indices:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _variable(cells: np.ndarray, codes: Indices, coder: Coder, column: Column) -> Variable:
+def _worth(numbers: np.ndarray, people: Indices) -> float:
+    """The effective sample size of a mean over people, given how alike each one's `numbers` are."""
+    order, sizes = np.argsort(people, kind="stable"), np.unique(people, return_counts=True)[1]
+    centred, same = (numbers - numbers.mean())[order], np.diff(people[order]) == 0
+    alike = np.clip((centred[1:] * centred[:-1])[same].sum() / (same.sum() * centred.var() + 1e-12), 0, 1)
+    return float(len(sizes) ** 2 / (alike + (1 - alike) / sizes).sum())
+
+
+def _variable(cells: np.ndarray, codes: Indices, coder: Coder, column: Column, people: Indices) -> Variable:
     smooth = (codes == coder.size - 1) & (coder.smooth is not None)
     if column.is_category:
         commonest = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]
-        return Variable(_classes(commonest.clip(max=MOST_LABELS)), _classes(codes), None, smooth)
+        coarse = _classes(commonest.clip(max=MOST_LABELS))
+        return Variable(coarse, _classes(codes), None, smooth, _worth(pd.Series(coarse).rank().to_numpy(), people))
     ranks, missing = pd.Series(cells).rank().to_numpy(), np.isnan(cells)
     ranks = np.where(missing, 0.5, (ranks - 0.5) / max((~missing).sum(), 1))
     repeats = (codes >= coder.n_atom_codes) & ~smooth  # of another column's value
@@ -40,8 +50,8 @@ def _variable(cells: np.ndarray, codes: Indices, coder: Coder, column: Column) -
         bins = ranks if coder.size <= n_bins and coder.smooth is None else np.floor(ranks * n_bins)
         return _classes(np.select([missing, repeats], [-1, -2 - codes], bins))
 
-    scores = ndtri(ranks)
-    return Variable(binned(COARSE_BINS), binned(FINE_BINS), np.where(missing, scores.min() - 1, scores), smooth)
+    scores = np.where(missing, ndtri(ranks.min()) - 1, ndtri(ranks))
+    return Variable(binned(COARSE_BINS), binned(FINE_BINS), scores, smooth, _worth(scores, people))
 
 
 def teacher_rows(rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
@@ -50,7 +60,7 @@ def teacher_rows(rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
     encoding, some = Encoding.fit(rows, rng), np.sort(rng.permutation(len(rows.values))[:MOST_ROWS])
     values, weights = rows.values[some], 1 / np.bincount(rows.people[some])[rows.people[some]]
     real = [coder.codes(cells, values) for coder, cells in zip(encoding.coders, values.T, strict=True)]
-    variables = list(map(_variable, values.T, real, encoding.coders, rows.columns))
+    variables = list(map(_variable, values.T, real, encoding.coders, rows.columns, repeat(rows.people[some])))
     drawn = []
     for start in range(0, len(variables), MOST_COLUMNS):
         drawn += draw_chain(variables[start : start + MOST_COLUMNS], weights, rows.min_count, n_rows, rng)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,12 +32,14 @@ class Variable:
         coarse: (rows,) a few classes, by which relations are found; `fine` has more, and is what a tree predicts.
         score: (rows,) a number's normal score, lowest where it is missing. None for a category.
         smooth: (rows,) the numbers that have no code of their own, and so may take any value.
+        n: How many independent rows it is worth: from the number of people, if each keeps one value, to that of rows.
     """
 
     coarse: Indices
     fine: Indices
     score: np.ndarray | None
     smooth: Mask
+    n: float
 
     def features(self, rows: Indices, score: np.ndarray | None) -> np.ndarray:
         return np.eye(self.coarse.max() + 1, dtype=np.float32)[self.coarse[rows]] if score is None else score[:, None]
@@ -50,9 +53,10 @@ class Variable:
 
 def _information(variables: Sequence[Variable], weights: np.ndarray) -> np.ndarray:
     """(columns, columns): mutual information beyond chance, or 0 where chance could explain it."""
-    sizes, n = np.array([each.coarse.max() + 1 for each in variables]), weights.sum()
+    sizes, worth = np.array([each.coarse.max() + 1 for each in variables]), [each.n for each in variables]
+    n = np.maximum.outer(worth, worth)  # a pair varies within a person as soon as one of the two does
     hot = np.hstack([each.features(np.arange(len(weights)), None) for each in variables])
-    joint = (hot.T * weights.astype(np.float32)) @ hot / n
+    joint = (hot.T * weights.astype(np.float32)) @ hot / weights.sum()
     shares, starts = np.diagonal(joint).clip(min=1e-12), np.cumsum(sizes) - sizes
     terms = joint * np.log((joint / shares / shares[:, None]).clip(min=1e-12))
     freedom = np.outer(sizes - 1, sizes - 1).clip(min=1)
@@ -79,6 +83,7 @@ def _interaction(child: Variable, earlier: Sequence[Variable], weights: np.ndarr
     signs -= np.average(signs, axis=0, weights=weights)
     signs, own = signs[:, :-1], signs[:, -1] * weights
     strength = np.triu(np.abs((signs.T * own) @ signs) / np.sqrt((signs.T**2 * own**2 / weights) @ signs**2 + 1), 1)
+    strength *= np.sqrt(child.n / weights.sum())
     first, second = np.unravel_index(strength.argmax(), strength.shape)
     return (int(first), int(second)) if strength.max() > SIGNIFICANT + 2 else None
 
@@ -114,6 +119,16 @@ class _Chain:
     def own(self, k: int) -> Pair:
         return self.real[k], self.made[k]
 
+    def label_means(self, k: int, score: np.ndarray, n: float) -> Pair:
+        """The mean `score` of each of a category's labels, drawn towards 0 as far as chance explains their spread."""
+        labels, weights = self.variables[k].fine, self.weights * n / self.weights.sum()
+        sizes = np.bincount(labels, weights).clip(min=1e-9)
+        means = np.bincount(labels, weights * (score - np.average(score, weights=weights))) / sizes
+        noise = np.average((score - score.mean() - means[labels]) ** 2, weights=weights) / sizes
+        signal = max(np.average(means**2 - noise, weights=sizes), 1e-9)
+        means *= signal / (signal + noise)
+        return means[labels, None], means[labels[self.drawn[k][0]], None]
+
     def terms(self, features: Indices) -> Pair:
         pairs = list(zip(self.owners[features], self.places[features], strict=True))
         real, made = (np.column_stack([side[k][:, at] for k, at in pairs]) for side in (self.real, self.made))
@@ -123,7 +138,7 @@ class _Chain:
         """The terms and slopes that predict a number's score, or each of a category's commonest labels."""
         targets, allowed = np.flatnonzero(self.owners == j), np.flatnonzero(np.isin(self.owners, list(self.drawn)))
         targets = targets[: 1 if len(targets) == 2 else MOST_TARGETS]
-        found = (stepwise(self.covariance, target, allowed, self.weights.sum()) for target in targets)
+        found = (stepwise(self.covariance, target, allowed, self.variables[j].n) for target in targets)
         return [(terms, slopes) for terms, slopes in found if len(terms)]
 
     def crossing(self, j: int) -> list[Pair]:
@@ -140,15 +155,17 @@ def _leaves(
 ) -> tuple[Indices, Indices]:
     """The leaf of each real row and of each new one, in a tree that predicts `child`."""
     real, made = (np.hstack(side) for side in zip(*features, strict=True))
-    n_people = weights.sum()
     # A split must save more bits than it takes to describe: which split it is, and one more set of shares.
-    nats = np.log(n_people * real.shape[1]) / 2 + 0.7 * (min(child.fine.max() + 1, 12) - 1)
+    nats = np.log(child.n * real.shape[1]) / 2 + 0.7 * (min(child.fine.max() + 1, 12) - 1)
     tree = DecisionTreeClassifier(
         criterion="entropy",
-        min_weight_fraction_leaf=min(min_count / n_people, 0.5),
-        ccp_alpha=nats / np.log(2) / n_people,
+        min_weight_fraction_leaf=min(min_count / weights.sum(), 0.5),
+        ccp_alpha=nats / np.log(2) / child.n,
         random_state=int(rng.integers(2**31)),
-    ).fit(real, child.fine, sample_weight=weights)
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # in a tiny table
+        tree.fit(real, child.fine, sample_weight=weights)
     return tree.apply(real), tree.apply(made)
 
 
@@ -164,21 +181,24 @@ def draw_chain(
     for j in _order(information):
         child, regressions = variables[j], chain.regressions(j)
         parents = [k for k in sorted(chain.drawn, key=lambda k: -information[j, k])[:MOST_PARENTS] if information[j, k]]
-        features = [*map(chain.own, parents), *chain.crossing(j)]
+        # What a smooth number may follow in a straight line, beyond the tree's steps.
+        lines = [chain.own(k) for k in parents if variables[k].score is not None]
         for terms, slopes in regressions:
             real, made = chain.terms(terms)
-            features.append((real @ slopes[:, None], made @ slopes[:, None]))
+            lines.append((real @ slopes[:, None], made @ slopes[:, None]))
+        categories = [k for k in parents if variables[k].score is None]
+        if child.score is not None:
+            lines += [chain.label_means(k, child.score, child.n) for k in categories if variables[k].fine.max() > 8]
+        features = [*lines, *map(chain.own, categories), *chain.crossing(j)]
         leaves, wanted = np.zeros(len(weights), dtype=np.int64), np.zeros(n_rows, dtype=np.int64)
         if features:
             leaves, wanted = _leaves(child, features, weights, min_count, rng)
         donors = _donors(leaves, wanted, rng)
         score = None if child.score is None else child.score[donors]
-        if child.score is not None and regressions and child.smooth.any():
-            # A donor's number moves along what the tree's steps leave of a smooth relation.
-            numbers = [chain.own(k) for k in parents if variables[k].score is not None]
-            real, made = (np.hstack(side) for side in zip(features[-1], *numbers, strict=True))
+        if child.score is not None and lines and child.smooth.any():
+            real, made = (np.hstack(side) for side in zip(*lines, strict=True))
             own = child.smooth
-            slopes = slopes_within(real[own], child.score[own], leaves[own], weights[own])
+            slopes = slopes_within(real[own], child.score[own], leaves[own], weights[own], child.n * own.mean())
             score = child.score[donors] + own[donors] * ((made - real[donors]) @ slopes)
         chain.add(j, donors, score)
     return [chain.drawn[j] for j in range(len(variables))]

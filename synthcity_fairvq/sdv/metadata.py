@@ -9,6 +9,7 @@ import pandas as pd
 from sdv.metadata import Metadata
 
 from synthcity_fairvq.options import Role
+from synthcity_fairvq.table import direct_identifiers_in
 
 _ROLE_OF_SDTYPE: dict[str, Role] = {"numerical": "number", "datetime": "date", "id": "identifier"}
 LABELLED = ("categorical", "ordinal", "boolean")
@@ -34,10 +35,11 @@ def roles_of(frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]], min_
     """The roles that the sdtypes settle.
 
     Detection calls all text categorical, names and free text included. So that sdtype counts only for numeric codes,
-    which would be taken for amounts, and the table layer judges the rest.
+    which would be taken for amounts, and the table layer judges the rest. Detection also calls account and telephone
+    numbers numerical, so no sdtype has a direct identifier modelled.
     """
     roles: dict[Hashable, str] = {}
-    for name, cells in frame.items():
+    for name, cells in frame.drop(columns=direct_identifiers_in(frame)).items():
         sdtype = columns[name]["sdtype"]
         if layout := columns[name].get("datetime_format"):
             roles[name] = f"date:{layout}"

@@ -11,7 +11,7 @@ from synthcity_fairvq.table.disclosure import (
     head_counts,
     people_by,
 )
-from synthcity_fairvq.table.fitting import fit_table, identifiers_in, people_in
+from synthcity_fairvq.table.fitting import direct_identifiers_in, fit_table, identifiers_in, people_in
 from synthcity_fairvq.table.rows import MOST_CODES, SHORT_LIST, Column, Indices, Known, Mask, TrainingRows, Values
 from synthcity_fairvq.table.summary import people_line
 from synthcity_fairvq.table.table import Table
@@ -36,6 +36,7 @@ __all__ = [
     "cap_rows",
     "check_frame",
     "check_size",
+    "direct_identifiers_in",
     "find_spikes",
     "fit_table",
     "head_counts",

@@ -11,12 +11,12 @@ from typing_extensions import Unpack
 from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_size
-from synthcity_fairvq.table.disclosure import People, profile_people, protect, sort_columns
+from synthcity_fairvq.table.disclosure import People, personal_kind, profile_people, protect, sort_columns
 from synthcity_fairvq.table.relations import Rules, find_rules
 from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
 from synthcity_fairvq.table.table import Table
-from synthcity_fairvq.table.types import SURROGATE_ROLES, split_role
+from synthcity_fairvq.table.types import SURROGATE_ROLES, Profile, split_role
 
 
 def fit_table(
@@ -64,6 +64,12 @@ def identifiers_in(frame: pd.DataFrame, **options: Unpack[TableOptions]) -> list
     options = resolve(TableOptions, options)
     _check_names(frame.columns.tolist(), options, ())
     return [frame.columns[j] for j in sort_columns(frame, options, ())[1]]
+
+
+def direct_identifiers_in(frame: pd.DataFrame) -> list[Hashable]:
+    """The columns that hold names, addresses or identifying numbers."""
+    rows = People(np.arange(len(frame)))
+    return [name for name, series in frame.items() if personal_kind(Profile.of(name, series, rows.share))]
 
 
 def _check_names(names: Sequence[Hashable], options: TableOptions, keep: Sequence[Hashable]) -> None:

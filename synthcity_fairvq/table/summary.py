@@ -83,6 +83,9 @@ def announce(columns: Sequence[FittedColumn], rules: Rules, people: People) -> N
         "Rare labels come out as missing values in {}.": [
             f.name for f in fields if f.pool is not None and np.isnan(f.pool) and pd.notna(f.low)
         ],
+        "A few rows with rare labels were given other labels of {}.": [
+            f.name for f in fields if f.scale is None and f.suppressed_cells and f.pool is None
+        ],
         f"With over {MOST_CODES} labels in {{}}, the rarer ones are modelled in groups.": [
             f.name for f in fields if len(f.labels) > MOST_CODES
         ],
@@ -90,6 +93,9 @@ def announce(columns: Sequence[FittedColumn], rules: Rules, people: People) -> N
     for remark, names in remarks.items():
         if names:
             notify(remark.format(listing(names)))
+    shares = {f.name: f.suppressed_cells / len(people.of_row) for f in fields if f.pool is not None and pd.notna(f.low)}
+    if lost := [f"{name!r} ({share:.0%})" for name, share in shares.items() if share > 0.5]:
+        notify(f"Most of {', '.join(lost)} is lost, as few people share each label. Coarser labels would be kept.")
     labels = sum(f.suppressed_labels for f in fields if f.scale is None)
     numbers = sum(f.suppressed_cells for f in fields if f.scale is not None)
     if labels or numbers:

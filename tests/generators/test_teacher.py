@@ -34,3 +34,20 @@ def test_a_gap_between_groups_survives_beside_a_stronger_effect(loans):
 def test_no_real_amount_is_drawn_back(loans):
     frame = loans[:300].assign(income=np.random.default_rng(0).lognormal(11, 0.5, 300).round(2))
     assert taught(frame).income.isin(frame.income).mean() < 0.001
+
+
+def test_what_varies_within_people_is_judged_by_their_rows():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"patient_id": np.arange(30).repeat(60), "dose": rng.uniform(0, 10, 1800).round(1)})
+    frame["response"] = (frame.dose / 2 + rng.normal(0, 2, 1800)).round(2)
+    rows = taught(frame)
+    assert rows.dose.corr(rows.response) == pytest.approx(frame.dose.corr(frame.response), abs=0.08)
+
+
+def test_each_of_a_hundred_labels_keeps_its_level():
+    rng = np.random.default_rng(0)
+    job = rng.integers(100, size=4000)
+    frame = pd.DataFrame(
+        {"job": [f"job {k}" for k in job], "pay": rng.normal(50, 10, 100)[job] + rng.normal(size=4000)}
+    )
+    assert taught(frame).groupby("job").pay.mean().corr(frame.groupby("job").pay.mean()) > 0.97

@@ -227,3 +227,11 @@ def test_a_protected_column_that_sdv_takes_for_pii_is_refused(hiring):
         fitted(
             FairDiffuseVQVAESynthesizer, hiring.rename(columns={"region": "state"}), protected="state", outcome="hired"
         )
+
+
+def test_account_numbers_that_detection_calls_numerical_still_get_surrogates(hiring):
+    rng = np.random.default_rng(0)
+    table = hiring.assign(Konto=rng.choice(rng.integers(2 * 10**9, 10**10, 12), len(hiring)))
+    synthesizer = RCCGANSynthesizer(Metadata.detect_from_dataframes({"people": table}), epochs=1)
+    synthesizer.fit({"people": table})
+    assert not synthesizer.sample(300)["people"]["Konto"].isin(table["Konto"]).any()

@@ -77,3 +77,34 @@ def test_scattered_numbers_keep_their_width_while_there_is_room(fit, rng):
     assert keys[:1000].between(100_000, 999_999).all()
     assert keys.is_unique
     assert not keys.isin(real).any()
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["Nurse {0} {1}", "{0} {1} (6994)", "{0} {1} <{0}@firm.test>", "{0}_{1}", "CORP\\{0}.{1}", "{0} {1}, RN"],
+)
+@pytest.mark.parametrize("name", ["x", "head_of_department"])
+def test_names_are_found_within_cells_and_beside_a_stray_number(form, name, fit, rng):
+    fake = faker()
+    staff = [form.format(fake.first_name(), fake.last_name()) for _ in range(12)]
+    frame = pd.DataFrame({name: [*rng.choice(staff, 299).tolist(), 0], "y": rng.normal(size=300)})
+    assert fit(frame)[0].domains()[name].is_surrogate
+
+
+@pytest.mark.parametrize("form", ["030/#######", "%# ## ## ##", "7#### #####", "10.1.%.%#:443", "6%# %## %##"])
+def test_telephone_numbers_and_addresses_are_found_in_other_forms(form, fit, rng):
+    fake = faker()
+    frame = pd.DataFrame({"x": rng.choice([fake.numerify(form) for _ in range(12)], 300), "y": rng.normal(size=300)})
+    assert fit(frame)[0].domains()["x"].is_surrogate
+
+
+def test_colours_foreign_labels_and_large_amounts_are_no_identifiers(fit, rng):
+    schools = "Kein Abschluss,Mittlere Reife,Allgemeine Hochschulreife,Duale Ausbildung,Berufliche Weiterbildung"
+    frame = pd.DataFrame(
+        {
+            "a": rng.choice(["Black", "Navy", "Olive", "Rose", "Amber", "Ruby", "Violet", "Ivory"], 400),
+            "b": rng.choice([*schools.split(","), "Sonstiger Abschluss", "Ohne Angabe", "Neue Schule"], 400),
+            "c": rng.integers(2 * 10**9, 9 * 10**9, 400),
+        }
+    )
+    assert fit(frame)[0].roles.role.tolist() == ["category", "category", "number"]

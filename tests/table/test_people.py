@@ -1,11 +1,14 @@
 """People with several rows are found from the table itself, and things and chance repeats are not taken for them."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
+from stdnum import ean
 
 from synthcity_fairvq.demo import load_adult
-from synthcity_fairvq.table import people_in
+from synthcity_fairvq.table import cap_rows, people_in
 
 
 def labels(rng, prefix, k, n):
@@ -167,3 +170,76 @@ def test_children_who_skip_most_of_a_census_are_not_one_person(rng):
     frame = pd.DataFrame({"age": age, "sex": rng.choice(["F", "M"], 2000), "race": labels(rng, "r", 3, 2000)})
     answers = {f"q{k}": np.where(age < 18, "not asked", labels(rng, "a", 3, 2000)) for k in range(8)}
     assert people_in(frame.assign(**answers)).count == 2000
+
+
+def _panel(rng, **columns):
+    """200 people of six rows each, with these of their facts under these names."""
+    who = np.arange(200).repeat(6)
+    facts = persons(rng, 200).assign(
+        uuid=[str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(200)],
+        born=pd.Timestamp("1940-01-01") + pd.to_timedelta(rng.integers(20_000, size=200), "D"),
+        postcode=[f"LS{k} {k % 7}AB" for k in rng.integers(900, size=200)],
+    )
+    return visits(rng, pd.DataFrame({name: facts[fact] for name, fact in columns.items()}), who), who
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"id": "uuid"},
+        {"Personalnr": "nr", "Gehalt": "Gehalt"},
+        {"Fall": "nr", "Geburtsdatum": "born"},
+        {"postcode": "postcode", "age": "Alter", "sex": "Geschlecht", "pay": "Gehalt"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("n_questions", [0, 30])
+def test_few_facts_among_many_other_columns_show_people(columns, n_questions, rng):
+    frame, who = _panel(rng, **columns)
+    people = people_in(frame.assign(**{f"q{k}": rng.integers(5, size=len(who)) for k in range(n_questions)}))
+    assert pd.Series(people.of_row).groupby(who).nunique().max() == 1
+    assert people.count > 170
+
+
+@pytest.mark.parametrize("key", [{}, {"id": "nr"}], ids=str)
+def test_blanks_neither_hide_people_nor_split_them(key, rng):
+    frame, _ = _panel(rng, **key, dob="born", sex="Geschlecht", pay="Gehalt", dx="Befund")
+    people = people_in(frame.mask(rng.random(frame.shape) < 0.15))
+    assert people.count == pytest.approx(200, rel=0.15)
+
+
+def test_the_person_is_not_the_driver_the_subject_or_the_row_and_no_id_is_shown(fit, rng):
+    frame, who = _panel(rng, customer_id="nr", pay="Gehalt")
+    others = {"driver_id": rng.integers(40, size=len(who)), "subject_code": [f"MAT{k % 12}" for k in range(len(who))]}
+    table, rows = fit(frame.assign(**others, contact_id=range(len(who))))
+    assert rows.key == ("customer_id",)
+    surrogates = [name for name, domain in table.domains().items() if domain.is_surrogate]
+    assert surrogates == ["customer_id", "driver_id", "contact_id"]
+
+
+def test_nine_people_are_refused_however_many_rows_they_have(fit, rng):
+    frame, who = _panel(rng, id="nr", dob="born", sex="Geschlecht", pay="Gehalt", dx="Befund")
+    with pytest.raises(ValueError, match="Too few people in 'id': 9"):
+        fit(pd.concat([frame[who < 9]] * 6))
+
+
+@pytest.mark.parametrize(("n_repeaters", "rows"), [(1, 6), (1, 60), (8, 6)])
+def test_a_few_people_with_several_rows_are_found_without_an_id(n_repeaters, rows, rng):
+    people = persons(rng, 500)[["Geschlecht", "Befund", "Gehalt"]]
+    people["day of birth"] = pd.Timestamp("1940-01-01") + pd.to_timedelta(rng.integers(20_000, size=500), "D")
+    who = np.r_[np.arange(500), np.arange(n_repeaters).repeat(rows - 1)]
+    assert_found(visits(rng, people, who), who)
+
+
+def test_barcodes_are_products(fit, rng):
+    item = rng.integers(60, size=2000)
+    codes = np.array([f"{k}{ean.calc_check_digit(str(k))}" for k in rng.integers(4 * 10**11, 5 * 10**11, 60)])
+    table, rows = fit(pd.DataFrame({"x": codes[item], "price": (rng.integers(5, 90, 60) + 0.99)[item]}))
+    assert rows.n_people == 2000
+    assert set(table.decode(rows.values, rng).x) == set(codes)
+
+
+def test_nobody_is_more_than_a_hundredth_of_the_training_rows(fit, rng):
+    who = np.arange(300).repeat(np.where(np.arange(300) < 20, 60, 3))
+    rows = cap_rows(fit(visits(rng, persons(rng, 300), who))[1], rng)
+    assert np.bincount(rows.people).tolist() == [20] * 20 + [3] * 280

@@ -124,7 +124,7 @@ def test_long_numbers_that_repeat_are_not_measurements(fit, rng, caplog):
     cards = rng.integers(4 * 10**15, 5 * 10**15, N)
     frame = pd.DataFrame({"seldom": cards[np.arange(N) // 2], "often": cards[np.arange(N) % 50]})
     assert fit(frame)[0].roles.role.tolist() == ["identifier", "identifier"]
-    assert "Rows that share 'often'" in caplog.text
+    assert "are taken to be one person" in caplog.text
 
 
 def test_amounts_in_brackets_are_negative_and_not_replaced_by_keys(fit, rng):

@@ -146,3 +146,14 @@ def test_round_amounts_stay_as_common_as_they_were(rng):
     amounts[:800] = amounts[:800].round(-2)
     drawn = Quantiles.fit(amounts, 0.01, 5).numbers(rng.random(20_000))
     assert (drawn % 100 == 0).mean() == pytest.approx(0.4, abs=0.03)
+
+
+def test_prices_that_end_in_99_still_do(rng):
+    drawn = Quantiles.fit((rng.integers(3, 900, 500) + 0.99).round(2), 0.01, 5).numbers(rng.random(5000))
+    assert ((drawn * 100).round() % 100 == 99).mean() > 0.97
+
+
+def test_the_notices_name_a_column_that_loses_a_label_or_most_of_its_cells(fit, rng, caplog):
+    fit(pd.DataFrame({"died": ["Y"] * 4 + ["N"] * 496, "postcode": [f"LS{k // 2} {k % 7}AB" for k in range(500)]}))
+    assert "other labels of 'died'" in caplog.text
+    assert "Most of 'postcode' (100%) is lost" in caplog.text

@@ -51,7 +51,7 @@ def from_version_1(node: Node) -> Any:
         case "Field":
             fields |= {"pool": None, "reason": ""}
         case "Quantiles":
-            fields |= {"grids": np.zeros(0), "heaped": np.zeros(0)}
+            fields |= {"grids": np.zeros(0), "heaped": np.zeros(0), "short": 0.0}
         case "Side":
             fields["free"] = -1
         case "Serials":

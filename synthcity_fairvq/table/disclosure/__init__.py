@@ -2,6 +2,7 @@
 
 from synthcity_fairvq.table.disclosure.capping import cap_rows
 from synthcity_fairvq.table.disclosure.columns import FittedColumn
+from synthcity_fairvq.table.disclosure.identifiers import personal_kind
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
 from synthcity_fairvq.table.disclosure.labels import POOLED
 from synthcity_fairvq.table.disclosure.people import People, head_counts
@@ -27,6 +28,7 @@ __all__ = [
     "head_counts",
     "people_by",
     "people_per_value",
+    "personal_kind",
     "profile_people",
     "protect",
     "sort_columns",

@@ -20,7 +20,9 @@ MOST_SHARE = 0.0005
 def cap_rows(rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
     """The rows to learn from: all of an ordinary person's, and as many of anyone's who has far more."""
     sizes = np.sort(np.bincount(rows.people))
-    ordinary = np.max([2 * np.median(sizes), np.quantile(sizes, ORDINARY), len(rows.people) * MOST_SHARE])
+    usual, n_rows = np.median(sizes), len(rows.people)
+    busy = min(np.quantile(sizes, ORDINARY), max(5 * usual, n_rows * TRIFLE))
+    ordinary = np.max([2 * usual, busy, n_rows * MOST_SHARE])
     cap = min(int(ordinary), int(sizes[-rows.min_count]))
     if cap == sizes[-1]:
         return rows

@@ -1,4 +1,4 @@
-"""What a column's name suggests. A hint only tips a case that the values leave open."""
+"""What a column's name suggests, for the cases in which values of two kinds look alike."""
 
 from __future__ import annotations
 
@@ -8,18 +8,21 @@ from synthcity_fairvq.table.types import Profile
 
 _PERSON = (
     "(customer|cust|client|patient|user|member|employee|emp|person|student|subject|participant|respondent|applicant"
-    "|borrower|passenger|driver|owner|account|household|contact)"
+    "|borrower|doctor|nurse|staff|worker|passenger|driver|owner|account|household|contact)"
 )
 _THING = (
-    "(product|item|sku|article|part|model|brand|category|store|shop|branch|site|station|school|company|department"
-    "|course|drug|town|city|county|state|region|country|zip|zipcode|postal|postcode)"
+    "(product|item|sku|article|model|brand|category|store|shop|branch|site|station|school|company|department"
+    "|course|drug)"
 )
+_PLACE = "(town|city|county|state|region|country|zip|zipcode|postal|postcode)"
 _HINTS = {
     "person's key": rf"^(pid|uid|{_PERSON})$|\b(ssn|mrn|iban|passport|{_PERSON} ?(id|key|no|nr|num|number|code))$",
     "person's name": rf"^name$|\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$",
     "name": r"name$",
     "thing": rf"\b{_THING} ?(id|key|no|nr|num|number|code|name)?$",
-    "key": r"\b(id|key|uuid|guid|no|nr|number|index)$|^id\b|^unnamed 0$",
+    "place": rf"\b{_PLACE} ?(id|key|no|nr|num|number|code|name|4)?$|^{_PLACE} of ",
+    "code": r"\bcode$",
+    "key": r"\b(id|key|uuid|guid|no|nr|number)$|^id\b|^index$|^unnamed 0$",
     "telephone": r"\b(tel|phone|telephone|mobile|fax)( no| number)?$",
     "age": r"^age$",
     "birth": r"\b(birth|born|dob)",
@@ -28,3 +31,11 @@ _HINTS = {
 
 def hints_at(profile: Profile, hint: str) -> bool:
     return bool(re.search(_HINTS[hint], profile.words))
+
+
+def names_no_person(profile: Profile) -> bool:
+    return hints_at(profile, "thing") or hints_at(profile, "place")
+
+
+def names_a_key(profile: Profile) -> bool:
+    return hints_at(profile, "key") or hints_at(profile, "person's key")

@@ -9,9 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from stdnum import ean
+from stdnum.util import get_number_modules
 
-from synthcity_fairvq.table.disclosure.hints import hints_at
+from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key, names_no_person
 from synthcity_fairvq.table.disclosure.names import is_placeholder, name_part
+from synthcity_fairvq.table.rows import FEW_VALUES
 from synthcity_fairvq.table.types import Dates, Profile, Scale, find_scale, split_role, whole_numbers
 
 Kind: TypeAlias = Literal[
@@ -34,15 +37,16 @@ WORDED: tuple[Kind, ...] = ("name", "given name", "surname", "e-mail address", "
 NEARLY_ALL = 0.9
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
-_HARDWARE_ADDRESS = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}", re.IGNORECASE)
-# Nine digits or more in three groups or more, or seven that start with + or 0 or a country's letters.
+_HARDWARE_ADDRESS = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2}", re.IGNORECASE)
+# Eight digits or more in three groups or more, ten in two, or seven that start with + or 0 or a country's letters.
 _GROUPED_DIGITS = re.compile(
-    r"(?=(\D*\d){9})\+?\(?\d+\)?([-./ ]{1,3}\(?\d+\)?){2,}( ?(x|ext\.?) ?\d+)?"
-    r"|(?=(\D*\d){7})(\+|\(|0|[A-Z]{2} ?)[\d()\- ]+[A-Z]?( ?x\d+)?"
-    r"|(?=(\D*\d){10})\d+(-\d+)?x\d+|[A-Z]{2}\d\d( ?[A-Z\d]){11,30}"
+    r"(?=(\D*\d){8})\+?\(?\d+\)?([-./ ]{1,3}\(?\d+\)?){2,}( ?(x|ext\.?) ?\d+)?"
+    r"|(?=(\D*\d){7})(\+|\(|0|[A-Z]{2} ?)[\d()\-/ ]+[A-Z]?( ?x\d+)?"
+    r"|(?=(\D*\d){10})\d+([- ]\d+|(-\d+)?x\d+)|[A-Z]{2}\d\d( ?[A-Z\d]){11,30}"
 )
 _AMOUNT_OR_DATE = re.compile(
     r"\d{1,3}([ .]\d{3})+|(\d\d?[-./]\d\d?[-./](19|20)?\d\d|(19|20)\d\d[-./]\d\d?[-./]\d\d?)( .*)?"
+    r"|\d+\.\d(\.\d+)+|0 ?- ?\d+|\d*00 ?- ?\d*(00|99)"  # versions and bands
 )
 _MEASUREMENT = re.compile(r"\W{0,2}[\d,]*\.\d+\)?|(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})( [\d:]+)?")
 _FORMATTED_KEY = re.compile(r"[A-Za-z]+[-_/#]?\d{3,}([-_/]?[A-Za-z\d]+)?|\d+(-\d+)*-[A-Za-z]+|\d+-\d+-\d+")
@@ -61,13 +65,24 @@ def identifier_kind(profile: Profile, personal: Kind | None, declared: str | Non
         return personal
     scale = find_scale(profile, None)
     # A date of birth or a salary may tell people apart too, and is still a measure.
-    labels_people = is_key and (scale is None or hints_at(profile, "person's key") or hints_at(profile, "key"))
+    labels_people = is_key and (scale is None or names_a_key(profile))
+    labels_people |= is_named_for_people(profile) and len(profile.values) > FEW_VALUES
     return "key" if labels_people or is_record_key(profile, scale) else None
+
+
+def is_named_for_people(profile: Profile) -> bool:
+    """Whether a column is named as a person's ID, and its values could be one."""
+    if not hints_at(profile, "person's key") or len(profile.values) < 10:
+        return False
+    if profile.kind == "string":
+        return profile.share_matching(r"\S*\d\S*") > 0.5 or personal_kind(profile) is not None
+    return profile.words.endswith(("id", "ssn", "mrn")) or (" " in profile.words and len(profile.values) > FEW_VALUES)
 
 
 def some_texts(profile: Profile) -> list[str]:
     """A sample of the distinct values, as short texts."""
     values = profile.values.iloc[:: len(profile.values) // 200 + 1]
+    values = [value.decode("latin-1") if isinstance(value, bytes) else value for value in values]
     return [str(value).strip().removesuffix(".0")[:300] for value in values if not is_placeholder(value)]
 
 
@@ -77,48 +92,55 @@ def _share(texts: Sequence[str], test: Callable[[str], Any]) -> float:
 
 def is_ip_address(text: str) -> bool:
     try:
-        return bool(ipaddress.ip_address(text))
+        return bool(ipaddress.ip_interface(re.sub(r"(?<=\.\d)(\d*):\d+$", r"\1", text)))
     except ValueError:
         return False
 
 
 def personal_kind(profile: Profile) -> Kind | None:
     """The kind of direct identifier that a column's values show it to be, however many rows share each."""
-    if profile.kind not in ("string", "integer", "floating", "mixed-integer", "decimal"):
+    if profile.kind not in ("string", "bytes", "integer", "floating", "mixed", "mixed-integer", "decimal"):
         return None
     texts = some_texts(profile)
-    if _share(texts, _EMAIL.fullmatch) > 0.5:
+    if _share(texts, _EMAIL.search) > 0.5:
         return "e-mail address"
     if _share(texts, lambda text: is_ip_address(text) or _HARDWARE_ADDRESS.fullmatch(text)) > 0.5:
         return "network address"
-    if not hints_at(profile, "thing") and _are_long_numbers(profile, texts):
+    if not names_no_person(profile) and _are_long_numbers(profile, texts):
         return "long number"
     return name_part(profile)
 
 
 def _are_long_numbers(profile: Profile, texts: list[str]) -> bool:
-    if _share(texts, lambda text: text.isdecimal() and text[0] != "0") < NEARLY_ALL:
-        return _share(texts, _is_grouped_number) > 0.5 and not _are_dates(profile)
-    # Bare digits are amounts or times unless something shows otherwise, as a measure taken for a key is destroyed.
-    digits = [text for text in texts if text.isdecimal()]
-    width, count = Counter(map(len, digits)).most_common(1)[0]
-    if (
-        _share(digits, lambda text: len(text) >= 7) < NEARLY_ALL
-        or _share(digits, lambda text: text.endswith("00")) > 0.5
-    ):
+    is_long = _share(texts, lambda text: sum(map(str.isdigit, text)) >= 7) > 0.5
+    if not is_long or profile.share_matching(r"-?\d+\.\d*[1-9]\d*") > 0.5 or _are_dates(profile):
+        return False
+    if are_barcodes(texts):
+        return False
+    if _share(texts, _is_grouped_number) > 0.5:
+        return True
+    # Other digits are amounts or times unless something shows otherwise, as a measure taken for a key is destroyed.
+    digits = [text.replace(" ", "") for text in texts if text.replace(" ", "").isdecimal()]
+    if len(digits) < NEARLY_ALL * len(texts):
+        return _have_check_digits(texts[:30])
+    if _share(digits, lambda text: text.endswith("00")) > 0.5:
         return False
     if any(hints_at(profile, hint) for hint in ("telephone", "person's key")):
         return True
-    if width < 8 or _are_dates(profile):
+    width, count = Counter(map(len, digits)).most_common(1)[0]
+    if width < 8 or hints_at(profile, "code"):
         return False
     is_unix_time = width in (10, 13, 16, 19) and all(text[0] == "1" for text in digits)
-    repeats = np.median(profile.rows) > 1
-    in_form = count >= NEARLY_ALL * len(digits) and (width >= 10 or repeats) and not is_unix_time
-    return in_form or _have_check_digits(digits[:30])
+    in_form = count >= NEARLY_ALL * len(digits) and (width >= 12 or np.median(profile.rows) > 1) and not is_unix_time
+    return bool(in_form) or _have_check_digits(digits[:30])
+
+
+def are_barcodes(texts: Sequence[str]) -> bool:
+    return len(texts) > 2 and _share(texts, ean.is_valid) > NEARLY_ALL
 
 
 def _is_grouped_number(text: str) -> bool:
-    in_form = _GROUPED_DIGITS.fullmatch(text) or (text.isdecimal() and len(text) >= 10)
+    in_form = _GROUPED_DIGITS.fullmatch(text) or re.fullmatch(r"0\d{9,}", text)
     return bool(in_form) and not _AMOUNT_OR_DATE.fullmatch(text)
 
 
@@ -128,9 +150,7 @@ def _are_dates(profile: Profile) -> bool:
 
 def _have_check_digits(texts: list[str]) -> bool:
     """Whether a scheme that python-stdnum knows accepts the numbers, and not the same with another last digit."""
-    from stdnum.util import get_number_modules  # it imports some 200 modules
-
-    altered = [f"{text[:-1]}{(int(text[-1]) + 1) % 10}" for text in texts]
+    altered = [re.sub(r"\d(?=\D*$)", lambda digit: str((int(digit[0]) + 1) % 10), text) for text in texts]
     return len(texts) >= 10 and any(
         all(map(scheme.is_valid, texts[:3])) and _share(texts, scheme.is_valid) - _share(altered, scheme.is_valid) > 0.7
         for scheme in get_number_modules()
@@ -148,7 +168,7 @@ def is_record_key(profile: Profile, scale: Scale | None) -> bool:
     """Whether a column that no one shares numbers its rows, and measures nothing."""
     if not profile.is_mostly_rare or len(profile.values) < 10:
         return False
-    named = hints_at(profile, "key") or hints_at(profile, "person's key")
+    named = names_a_key(profile)
     if profile.distinct_share < (0.5 if named else NEARLY_ALL):
         return False
     if scale is None or is_formatted_key(profile):
@@ -156,7 +176,7 @@ def is_record_key(profile: Profile, scale: Scale | None) -> bool:
     if (whole := whole_numbers(profile, scale)) is None:
         return False
     if named:
-        return profile.distinct_share > NEARLY_ALL or not re.search(r"\b(no|nr|number|index)$", profile.words)
+        return profile.distinct_share > NEARLY_ALL or not re.search(r"\b(no|nr|number)$", profile.words)
     if profile.distinct_share < 1 or np.abs(whole).max() > 2**53 or np.gcd.reduce(np.diff(whole).astype(np.int64)) != 1:
         return False
     # Measurements this dense would coincide about ten times by chance.
@@ -182,4 +202,4 @@ def unshared_kind(profile: Profile) -> Kind | None:
             "ways. Correct or empty those cells, or give it the role 'identifier' with roles=."
         )
     owners = profile.distinct_share > NEARLY_ALL or len(filled) > NEARLY_ALL * filled.sum() or hints_at(profile, "key")
-    return "key" if owners and not hints_at(profile, "thing") else None
+    return "key" if owners and not names_no_person(profile) else None

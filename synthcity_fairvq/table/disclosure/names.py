@@ -5,16 +5,17 @@ from __future__ import annotations
 import calendar
 import pkgutil
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
+from itertools import pairwise
 from types import ModuleType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.table.disclosure.hints import hints_at
+from synthcity_fairvq.table.disclosure.hints import hints_at, names_no_person
 from synthcity_fairvq.table.types import Profile
 
 NamePart: TypeAlias = Literal["name", "given name", "surname"]
@@ -25,7 +26,7 @@ EVERYDAY = 15_000
 FEWEST_UNKNOWN = 8
 """How many different values it takes for their form alone to show that they are names."""
 
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = re.compile(r"[^\s!-@\[-`{-~\u2010-\u2027]+")  # \w would split Hindi and Thai words at their vowels
 _NAME_LIKE = re.compile(r"[^\d:;/|_@%&+<>=]{2,60}")
 _TITLES = {"dr", "mr", "mrs", "ms", "miss", "prof"}
 _PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von", "jr", "sr", "md", "phd"}
@@ -35,8 +36,9 @@ _CALENDAR = {name.casefold() for names in (calendar.month_name, calendar.month_a
 def _listed(package: ModuleType, *attributes: str) -> list[frozenset[str]]:
     """For each pattern of `attributes`, what the providers of all locales list under such names."""
     found: list[set[str]] = [set() for _ in attributes]
-    for locale in pkgutil.iter_modules(package.__path__):
-        for attribute, values in vars(import_module(f"{package.__name__}.{locale.name}").Provider).items():
+    locales = (f"{package.__name__}.{each.name}" for each in pkgutil.iter_modules(package.__path__) if each.ispkg)
+    for module in (package, *map(import_module, locales)):
+        for attribute, values in vars(module.Provider).items():
             for pattern, words in zip(attributes, found, strict=True):
                 if re.search(pattern, attribute) and isinstance(values, tuple | list | dict | set):
                     words.update(value.casefold() for value in values if isinstance(value, str))
@@ -50,19 +52,47 @@ def _names() -> list[frozenset[str]]:
 
 
 @cache
-def _places() -> frozenset[str]:
+def _things() -> frozenset[str]:
+    """Places, colours and trades, many of which are also names."""
     (listed,) = _listed(import_module("faker.providers.address"), "cities|city_names|states$|countries|provinces$")
     towns = import_module("faker.providers.geo").Provider.land_coords
-    return listed | {name.casefold() for town in towns for name in (town[2], town[4].rpartition("/")[2])}
+    (colours,) = _listed(import_module("faker.providers.color"), "colors")
+    (trades,) = _listed(import_module("faker.providers.job"), "^jobs")
+    return (
+        listed
+        | colours
+        | trades
+        | {name.casefold() for town in towns for name in (town[2], town[4].rpartition("/")[2])}
+    )
 
 
 @cache
-def _dictionary() -> Mapping[str, int]:
-    return dict(import_module("spellchecker").SpellChecker(language="en").word_frequency.dictionary)
+def _dictionary(language: str = "en") -> Mapping[str, int]:
+    return dict(import_module("spellchecker").SpellChecker(language=language).word_frequency.dictionary)
 
 
 def words_of(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def is_wording(text: str) -> bool:
+    """Whether a value that is no name is made of words, as a product's title or a town is."""
+    word = text.casefold()
+    return bool(_NAME_LIKE.fullmatch(text)) and (" " in text or word in _dictionary() or word in _things())
+
+
+def _has_full_name(text: str) -> bool:
+    """Whether a known given name stands before a known surname, in whatever: "Nurse Eric Lloyd", "eric.lloyd"."""
+    (given, surnames), counts = _names(), _dictionary()
+    pairs = (pair for pair in pairwise(words_of(text[:100])) if pair[0] in given and pair[1] in surnames)
+    is_found = any(all(len(word) > 2 and counts.get(word, 0) < 4 * EVERYDAY for word in pair) for pair in pairs)
+    return is_found and text.casefold() not in _things()
+
+
+def _are_foreign(texts: Sequence[str]) -> bool:
+    """Whether most are ordinary words of another language."""
+    known = (_dictionary(language) for language in ("de", "es", "fr", "pt"))
+    return any(np.mean([all(word in each for word in words_of(text)) for text in texts]) > 0.6 for each in known)
 
 
 def _judge(text: str) -> str:
@@ -88,18 +118,25 @@ def _judge(text: str) -> str:
         return "given name" if word in given else "surname"
     # Chinese, Japanese and Korean names have no space.
     joined = not word.isascii() and len(word) <= 6 and any(word[:k] in surnames and word[k:] in given for k in (1, 2))
-    return "name" if joined else "unknown"
+    is_login = text.islower() and len(word) > 4 and word[1:] in surnames  # as in "bmitchell"
+    return "name" if joined else "surname" if is_login else "unknown"
 
 
 def name_part(profile: Profile) -> NamePart | None:
     """Which part of people's names a column holds, if it holds any."""
-    if profile.kind != "string" or hints_at(profile, "thing"):
+    if profile.kind not in ("string", "bytes", "mixed", "mixed-integer"):
         return None
     # The commonest values, since only those could be released.
     commonest = profile.values.iloc[np.argsort(-profile.rows, kind="stable")[:200]]
-    texts = [text.strip() for text in commonest if not is_placeholder(text)]
+    cells = (text.decode(errors="replace") if isinstance(text, bytes) else text for text in commonest)
+    texts = [text.strip() for text in cells if isinstance(text, str) and not is_placeholder(text)]
+    if not texts or max(np.median([len(text) for text in texts]) > 60, 2 * len(texts) < len(commonest) - 2):
+        return None
+    n_full, is_thing = sum(map(_has_full_name, texts)), names_no_person(profile)
+    if n_full >= (0.7 if is_thing or len(texts) < FEWEST_UNKNOWN else 0.35) * len(texts):
+        return "name"
     said_so = hints_at(profile, "person's name")
-    if len(texts) < (1 if said_so else 2) or not any(map(_NAME_LIKE.fullmatch, texts)):
+    if is_thing or len(texts) < (1 if said_so else 2) or not any(map(_NAME_LIKE.fullmatch, texts)):
         return None
     shares = pd.Series(map(_judge, texts)).value_counts(normalize=True)
     full, given, last, word, words = (
@@ -108,12 +145,12 @@ def name_part(profile: Profile) -> NamePart | None:
     known, hinted, many = full + given + last, hints_at(profile, "name"), len(texts) >= FEWEST_UNKNOWN
     if said_so:
         found = known + word + words >= 0.5
-    elif hinted and known >= 0.3:
+    elif hinted and known >= (0.3 if many else 0.5):
         found = True
     else:
-        in_form = full + words >= 0.85 and (many or hinted or full > 0)
+        in_form = full + words >= 0.85 and (many or hinted or full > 0) and (full > 0.3 or not _are_foreign(texts))
         found = full >= 0.5 or in_form or (given >= 0.6 and len(texts) > 2) or (known >= 0.6 and many)
-    if not found or (not said_so and np.mean([text.casefold() in _places() for text in texts]) >= 0.5):
+    if not found or (not said_so and np.mean([text.casefold() in _things() for text in texts]) >= 0.5):
         return None
     if full + words > given + last + word:
         return "name"

@@ -11,7 +11,7 @@ import pandas as pd
 from synthcity_fairvq.common import listing
 from synthcity_fairvq.options import TableOptions
 from synthcity_fairvq.table.disclosure.columns import DECLARED, FittedColumn, fit_column, fit_identifier
-from synthcity_fairvq.table.disclosure.hints import hints_at
+from synthcity_fairvq.table.disclosure.hints import names_a_key
 from synthcity_fairvq.table.disclosure.identifiers import (
     NEARLY_ALL,
     REASONS,
@@ -105,8 +105,12 @@ def _check_has_labels(field: Field, people: People) -> None:
 
 
 def _is_unique(profile: Profile, roles: Mapping[Hashable, str], people: People) -> bool:
-    named = hints_at(profile, "key") or hints_at(profile, "person's key")
-    return named or profile.name in roles or people.key == (profile.name,) or profile.distinct_share > NEARLY_ALL
+    return (
+        names_a_key(profile)
+        or profile.name in roles
+        or people.key == (profile.name,)
+        or profile.distinct_share > NEARLY_ALL
+    )
 
 
 def _check_enough(people: People) -> None:

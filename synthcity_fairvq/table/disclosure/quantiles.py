@@ -23,6 +23,7 @@ class Quantiles:
 
     Attributes:
         grids, heaped: Coarser grids than `step`, and the share of numbers that is rounded to each or to a later one.
+        short: How far below those grids the numbers lie.
     """
 
     low: np.ndarray
@@ -31,6 +32,7 @@ class Quantiles:
     step: float
     grids: np.ndarray
     heaped: np.ndarray
+    short: float
 
     @classmethod
     def fit(cls, numbers: np.ndarray, step: float, min_count: int, people: Indices | None = None) -> Quantiles:
@@ -46,7 +48,7 @@ class Quantiles:
         bins = [(value, value, float(count)) for value, count in zip(distinct[frequent], counts[frequent], strict=True)]
         rare_rows = ~np.isin(numbers, distinct[frequent])
         owners = np.flatnonzero(rare_rows) if people is None else people[rare_rows]
-        heaping = np.zeros(0), np.zeros(0)
+        heaping = np.zeros(0), np.zeros(0), 0.0
         if len(np.unique(owners)) >= min_count or not bins:
             # One value of each person sizes the bins, so that nobody fills one alone.
             one_each = numbers[rare_rows][np.unique(owners, return_index=True)[1]]
@@ -73,7 +75,7 @@ class Quantiles:
         # The far digits of a rank are as good as a random draw, and keep this a function of the rank.
         chance, plain = ranks * _SCRAMBLE % 1, numbers
         for grid, share in zip(self.grids, self.heaped, strict=True):
-            rounded = to_grid(plain, grid)
+            rounded = to_grid(to_grid(plain + self.short, grid) - self.short, self.step)
             inside = (rounded >= self.low[0]) & (rounded <= self.high[-1]) & (np.abs(plain) >= grid)
             numbers = np.where((chance < share) & (low < high) & inside, rounded, numbers)
         return numbers

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -14,7 +14,6 @@ from synthcity_fairvq.table.rows import Indices, Mask
 
 MOST_PAIRS = 2_000
 FEWEST_GROUPS = 10
-CROWD = 20
 AS_VARIED = 0.94
 FIXED = 0.8
 """Cohen's kappa between two rows of one group, above which the group is said to fix a column."""
@@ -50,21 +49,28 @@ def chance_of_agreeing(codes: Indices) -> float:
     return float((counts * (counts - 1.0)).sum() / max(len(codes) * (len(codes) - 1), 1))
 
 
-def _fixes(groups: Indices, codes: Indices, each: int, fewest: int) -> Mask:
-    """Which columns of `codes` are the same within groups, beyond what chance gives."""
-    first, second = _neighbours(groups, each)
-    if len(first) < fewest:
-        return np.zeros(codes.shape[1], dtype=bool)
-    agreement = (codes[first] == codes[second]).mean(0)
-    fixed = agreement >= FIXED
-    everyone = np.unique(groups, return_index=True)[1]
+def go_together(first: np.ndarray, second: np.ndarray, least: float) -> bool:
+    """Whether the ranks of two numbers correlate at least that much."""
+    with np.errstate(all="ignore"):
+        return bool(abs(pd.Series(first).rank().corr(pd.Series(second).rank())) > least)
+
+
+def _agreement(first: Indices, second: Indices) -> tuple[np.ndarray, Indices]:
+    """For each column, how often pairs of rows agree where both are filled, and how many pairs are."""
+    filled = (first >= 0) & (second >= 0)
+    return ((first == second) & filled).sum(0) / filled.sum(0).clip(min=1), filled.sum(0)
+
+
+def _fixes(groups: Indices, codes: Indices, fewest: int) -> Mask:
+    """Which columns of `codes` are the same within groups, beyond what chance gives. A blank contradicts nothing."""
+    first, second = _neighbours(groups, 3)
+    agreement, pairs = _agreement(codes[first], codes[second])
+    fixed = (agreement >= FIXED) & (pairs >= max(fewest, len(first) / 4))
+    everyone, repeated = np.unique(groups, return_index=True)[1], first[np.diff(groups[first], prepend=-1) > 0]
     for j in np.flatnonzero(fixed):
         # Rare values that repeated groups share with one another, as a block of zeros does, are no sign.
-        chance = max(
-            chance_of_agreeing(codes[everyone, j]),
-            chance_of_agreeing(codes[first[np.diff(groups[first], prepend=-1) > 0], j]),
-        )
-        fixed[j] = chance ** len(first) < 1e-3 and chance < 0.95 and agreement[j] - chance >= FIXED * (1 - chance)
+        chance = max(chance_of_agreeing(own[own >= 0]) for own in (codes[everyone, j], codes[repeated, j]))
+        fixed[j] = chance ** pairs[j] < 1e-3 and chance < 0.95 and agreement[j] - chance >= FIXED * (1 - chance)
     return fixed
 
 
@@ -78,6 +84,11 @@ class Repeats:
 
     codes: Indices
     key: tuple[int, ...]
+
+    @property
+    def where_filled(self) -> Repeats:
+        filled = (self.codes[:, self.key] >= 0).any(1)
+        return self if filled.all() or not filled.any() else Repeats(self.codes[filled], self.key)
 
     @cached_property
     def groups(self) -> Indices:
@@ -94,16 +105,17 @@ class Repeats:
     @cached_property
     def fixed(self) -> list[int]:
         """The other columns that are the same throughout a group."""
-        if (self.sizes > 1).sum() < FEWEST_GROUPS:
+        if (self.sizes > 1).sum() < min(FEWEST_GROUPS, len(self.sizes)):
             return []
-        return [
-            j for j in np.flatnonzero(_fixes(self.groups, self.codes, 3, FEWEST_GROUPS)).tolist() if j not in self.key
-        ]
+        return [j for j in np.flatnonzero(_fixes(self.groups, self.codes, FEWEST_GROUPS)).tolist() if j not in self.key]
 
-    def agree_on(self, j: int) -> bool:
-        """Whether no group is seen to vary in a column, even if the groups are too few to show that they fix it."""
-        first, second = _neighbours(self.groups, 200)
-        return bool(len(first) and (self.codes[first, j] == self.codes[second, j]).mean() >= FIXED)
+    def agree_on(self, j: int, numbers: np.ndarray | None) -> bool:
+        """Whether a column hardly varies within groups, however few they are. Its `numbers` may drift, as ages do."""
+        first, second = (self.codes[rows, j] for rows in _neighbours(self.groups, 20))
+        if _agreement(first, second)[0] >= FIXED or numbers is None or not len(first):
+            return bool(_agreement(first, second)[0] >= FIXED)
+        within, between = numbers[first] - numbers[second], np.diff(numbers[self.codes[:MOST_PAIRS, j]])
+        return bool(pd.Series(within).abs().quantile(FIXED) <= pd.Series(between).abs().median() / 3)
 
     def independent(self, columns: Sequence[int]) -> list[int]:
         """`columns`, without those that another of them, or one column of the key, settles: a town's province."""
@@ -111,15 +123,15 @@ class Repeats:
         left = sorted(columns, key=lambda j: chance_of_agreeing(each[:, j]))
         for parent in (*self.key, *left):
             if parent in left or (parent in self.key and parent not in columns):
-                settled = _fixes(groups_by(each[:, [parent]]), each[:, left], 3, 5)
+                settled = _fixes(groups_by(each[:, [parent]]), each[:, left], 5)
                 left = [j for j, gone in zip(left, settled, strict=True) if j == parent or not gone]
         return left
 
     @property
     def agreement(self) -> float:
         """How often two rows of a group agree on what it fixes. It falls where strangers share the key by chance."""
-        first, second = _neighbours(self.groups, 3)
-        return float((self.codes[first] == self.codes[second])[:, self.fixed].mean()) if self.fixed else 1.0
+        first, second = (self.codes[rows][:, self.fixed] for rows in _neighbours(self.groups, 3))
+        return float(_agreement(first, second)[0].mean()) if self.fixed else 1.0
 
     @property
     def is_crossing(self) -> bool:
@@ -157,55 +169,3 @@ class Repeats:
             for rows in (each[self.sizes > 1], each)
         )
         return bool(repeated < AS_VARIED * everyone)
-
-    def lone_crowds(self, min_count: int, ends: Indices) -> Iterator[list[tuple[int, int]]]:
-        """The (column, code) facts of each large group that chance cannot explain: one person, many times.
-
-        Args:
-            ends: (2, columns), the codes of each number's floor and ceiling, which many strangers may have.
-        """
-        each = self.codes[self.first_rows[:MOST_PAIRS]]
-        # A column's dominant value, such as a zero, is what blocks of natural duplicates are made of.
-        counts = [np.bincount(column + 1) for column in each.T]
-        dominant = np.array([held.argmax() - 1 if 4 * held.max() > len(each) else -1 for held in counts])
-        namesakes = np.array([chance_of_agreeing(column) for column in each.T]) * len(self.sizes)
-        largest = np.argsort(-self.sizes, kind="stable")[:FEWEST_GROUPS]
-        for group in largest[self.sizes[largest] >= max(min_count, 5)]:
-            inside, size = self.groups == group, self.sizes[group]
-            some = self.codes[np.flatnonzero(inside)[:200]]
-            middle = np.median(some, axis=0).astype(np.int64)
-            facts = np.flatnonzero(((some == middle).mean(0) >= 0.9) & (middle >= 0))
-            inner = (middle != ends).all(0)[facts]
-            telling = inner & (middle != dominant)[facts]
-            if telling.sum() < 3:
-                continue
-            others = (self.codes[:, facts] == middle[facts])[~inside]
-            # A value that only this group has may follow from its others. It is evidence only in a column whose values
-            # are all rare, and all nearly distinct columns count as one, since a fee settles its tax and its total.
-            shared = others.sum(0) >= min_count
-            rare = namesakes[facts][~shared & inner]
-            n_rare = (1 + int(((rare > 0.3) & (rare < 2 * min_count)).sum())) * bool((rare <= 0.3).any())
-            # A small crowd does harm only by lifting such a value over the threshold.
-            if (size >= CROWD or not shared.all()) and _is_isolated(others[:, shared], telling[shared], size, n_rare):
-                yield list(zip(facts.tolist(), middle[facts].tolist(), strict=True))
-
-
-def _is_isolated(has: Mask, telling: Mask, size: int, n_rare: int) -> bool:
-    """Whether `size` rows with some facts are far too many, given which of them the other rows have: (rows, facts).
-
-    A combination that is common by chance has many rows that differ from it in one cell, or is made of values that
-    go together. So each `telling` fact counts only as far as no commoner one predicts it, and not at all if one does
-    so a quarter of the time. The rows also share `n_rare` facts that hardly any other row has.
-    """
-    near = ((~has).sum(1) <= 1).sum()
-    has = has[:, telling]
-    has = has[:, np.argsort(-has.sum(0), kind="stable")].astype(np.float32)
-    both = has.T @ has
-    predicted = np.triu(both / np.diagonal(both)[:, None], 1).max(0, initial=0)
-    if size >= CROWD and n_rare and n_rare + (predicted < 0.25).sum() >= 3:
-        return True
-    if telling.sum() < 2 or size < 4 * (near + 1):
-        return False
-    expected = np.log(len(has)) + np.log(np.maximum(predicted, has.mean(0)))[predicted < 0.25].sum()
-    # The facts were picked because the rows share them, which gives each column a free throw.
-    return bool(expected < np.log(size / 50) and size * (np.log(size) - expected - 1) > 20 + 2 * has.shape[1])

@@ -27,11 +27,14 @@ def between(below: float, above: float, step: float) -> float:
     return roundest(below + margin, above - margin, step)
 
 
-def find_heaping(numbers: np.ndarray, step: float, min_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Coarser grids that more `numbers` lie on than chance gives, and the share that is rounded to each or beyond.
+def find_heaping(numbers: np.ndarray, step: float, min_count: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """How `numbers`, one for each person, are rounded; and by how much they fall short of that, as 9.99 does."""
+    found = [(*_heaping(to_grid(numbers + short, step), step, min_count), short) for short in (0.0, step)]
+    return max(found, key=lambda each: each[1].max(initial=0))
 
-    `numbers` has one for each person who holds it.
-    """
+
+def _heaping(numbers: np.ndarray, step: float, min_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Coarser grids that more `numbers` lie on than chance gives, and the share that is rounded to each or beyond."""
     grids, shares, finer, on_finer = [], [], step, 1.0
     exponent = int(np.floor(np.log10(step or _FINEST)))
     for grid in (float(f"{lead}e{power}") for power in range(exponent, exponent + 16) for lead in (1, 5)):
