@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.io.tables.dialect import Dialect
-from synthcity_fairvq.io.tables.grid import SPACE, tidy
+from synthcity_fairvq.io.tables.grid import SPACE, outlines, tidy
 from synthcity_fairvq.io.tables.marks import ungrouped
 from synthcity_fairvq.table import number_pattern, plain_number
 
@@ -21,32 +21,33 @@ _EXACT_DIGITS = 18  # that int64 holds
 _NUMBERS = ("integer", "floating", "mixed-integer-float")
 
 
-def _all_match(texts: pd.Series, pattern: str) -> bool:
+def _all_match(texts: Iterable[str], pattern: str) -> bool:
     return all(map(re.compile(pattern).fullmatch, texts))
 
 
-def _are_whole(texts: pd.Series) -> bool:
+def _are_whole(texts: Iterable[str]) -> bool:
     return _all_match(texts, rf"(?=[-0-9]+$){number_pattern(digits=_EXACT_DIGITS)}")
 
 
-def _plain(texts: pd.Series, point: str, thousands: str) -> pd.Series:
+def _plain(texts: pd.Series, point: str) -> list[str]:
     """`texts`, with the numbers among them as Python spells them."""
-    pattern = re.compile(number_pattern(point, thousands, _EXACT_DIGITS))
-    return pd.Series(
-        [plain_number(match) if (match := pattern.fullmatch(text)) else text for text in texts], dtype=object
-    )
+    pattern = re.compile(number_pattern(point, digits=_EXACT_DIGITS))
+    return [plain_number(match) if (match := pattern.fullmatch(text)) else text for text in texts]
 
 
 def _numbers(texts: pd.Series, dialect: Dialect) -> pd.Series | None:
     """`texts` as whole numbers or floats, if all of them are."""
+    forms = outlines(texts.tolist())
     # Spaced groups of digits are a code if all are equally long and none has a fraction.
-    spaced = [" "] if len(set(map(len, texts))) > 1 or any(dialect.point in text for text in texts) else []
+    spaced = [" "] if len(set(map(len, forms))) > 1 or any(dialect.point in form for form in forms) else []
     for thousands in (dialect.thousands or "", *spaced):
-        if _all_match(texts, number_pattern(dialect.point, thousands, _EXACT_DIGITS)):
-            plain = _plain(texts, dialect.point, thousands)
-            if len(plain) and _are_whole(plain):
+        if _all_match(forms, number_pattern(dialect.point, thousands, _EXACT_DIGITS)):
+            marks = str.maketrans(dialect.point, ".", " \xa0\u202f" + thousands)
+            plain_forms = [form.translate(marks) for form in forms]
+            plain = texts if plain_forms == list(forms) else texts.str.translate(marks)
+            if forms and _are_whole(plain_forms):
                 return plain.astype(np.int64)
-            if _all_match(plain, number_pattern()):
+            if _all_match(plain_forms, number_pattern()):
                 return plain.astype(np.float64)
     return None
 
@@ -119,7 +120,7 @@ def cells_like(texts: pd.Series, model: pd.Series, dialect: Dialect) -> pd.Serie
     spelled = pd.Series(distinct, dtype=object)
     bare = pd.Series(ungrouped(spelled, dialect), dtype=object)
     numbers = _numbers(spelled, dialect) if kind in _NUMBERS else None
-    plain = _plain(bare, dialect.point, "") if numbers is None else numbers.astype(str)
+    plain = _plain(bare, dialect.point) if numbers is None else numbers.astype(str)
     if kind in _PARSERS:
         try:
             values = list(map(_PARSERS[kind], plain))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TextIO
 
+import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.common import listing, notify
@@ -40,10 +41,9 @@ def read_csv(lines: list[str], dialect: Dialect, *, is_tsv: bool) -> tuple[Grid,
     if strays:
         notify(f"Kept as text the quotation marks that enclose no cell: line(s) {listing(strays)}.")
     grid = Grid.of(rows, (span.start + 1 for span in spans))
-    if any("'" in line for line in lines):
-        for column in grid.cells.T:
-            plain = {text: unguard(text) for text in set(column)}
-            column[:] = list(map(plain.get, column))
+    for column in grid.cells.T:
+        guarded = np.flatnonzero([cell.startswith("'") for cell in column.tolist()])
+        column[guarded] = list(map(unguard, column[guarded]))
     newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
     return grid, replace(dialect, separator=separator, has_hint=bool(hint) and not dialect.separator, newline=newline)
 
@@ -56,7 +56,7 @@ def _detected(head: str) -> str:
     return max(",;\t|", key=lambda mark: pattern_score(head, SimpleDialect(mark, '"', "")))
 
 
-def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[list[str], range, bool]]:
+def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[Sequence[str], range, bool]]:
     """Each row's cells, its lines, and whether its quotation marks had to be taken as text."""
     csv.field_size_limit(2**31 - 1)
     top = "".join(lines[start : start + PEEK])
@@ -67,7 +67,7 @@ def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[lis
         try:
             for row in reader:
                 if row:
-                    yield list(map(sys.intern, row)), range(start, offset + reader.line_num), False
+                    yield tuple(map(sys.intern, row)), range(start, offset + reader.line_num), False
                 start = offset + reader.line_num
         except csv.Error:
             # A lenient reader would run on to the next mark, and swallow the rows between.
@@ -82,7 +82,7 @@ def _split_literally(line: str, separator: str) -> list[str]:
     return [quoted.replace('""', '"') or bare for quoted, bare in re.findall(cell, line.rstrip("\r\n"))]
 
 
-def _check_quotes(lines: list[str], rows: list[list[str]], spans: list[range], separator: str) -> None:
+def _check_quotes(lines: list[str], rows: list[Sequence[str]], spans: list[range], separator: str) -> None:
     """Stop at two stray marks that happen to pair up: each line between them is then like the other rows."""
     kinds = {tuple(map(is_numeric, row)) for row, span in zip(rows[:PEEK], spans, strict=False) if len(span) == 1}
     for row, span in zip(rows, spans, strict=True):

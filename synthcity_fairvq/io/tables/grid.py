@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ SPACE = " "
 
 FEWEST_ROWS = 10  # fewer cannot show that one row is unlike the rest
 PEEK = 1000
+_NINES = str.maketrans("12345678", "9" * 8)
 
 
 @dataclass(frozen=True)
@@ -36,20 +39,21 @@ class Grid:
     lengths: np.ndarray
 
     @classmethod
-    def of(cls, rows: Sequence[list[Any]], lines: Iterable[int]) -> Grid:
+    def of(cls, rows: Sequence[Sequence[Any]], lines: Iterable[int]) -> Grid:
         lengths = np.array([len(row) for row in rows], dtype=int)
         cells = np.full((len(rows), lengths.max(initial=0)), "", dtype=object)
-        for index, row in enumerate(rows):
-            cells[index, : len(row)] = row
+        cells[np.arange(cells.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(rows), object)
         for column in cells.T:
-            column[:] = _tidied(column)
+            _tidy_all(column)
         return cls(cells, np.fromiter(lines, int), lengths)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, rows: slice | np.ndarray) -> Grid:
-        return Grid(self.cells[rows], self.lines[rows], self.lengths[rows])
+        part = Grid(self.cells[rows], self.lines[rows], self.lengths[rows])
+        vars(part)["filled"] = self.filled[rows]  # rather than compare every cell again
+        return part
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -67,11 +71,20 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _tidied(column: np.ndarray) -> list[Any]:
-    texts = {cell: tidy(cell) for cell in set(column) if isinstance(cell, str)}
-    if not any(text.strip() not in (text, "") for text in texts):  # or else a space is an empty cell's padding
-        texts |= {text: SPACE for text in texts if text.isspace()}
-    return list(map(texts.get, column, column))
+def _tidy_all(column: np.ndarray) -> None:
+    texts = [cell for cell in column.tolist() if isinstance(cell, str)]
+    if list(map(str.strip, texts)) == texts and unicodedata.is_normalized("NFC", " ".join(texts)):
+        return
+    tidied = {text: tidy(text) for text in set(texts)}
+    if not any(text.strip() not in (text, "") for text in tidied):  # or else a space is an empty cell's padding
+        tidied |= {text: SPACE for text in tidied if text.isspace()}
+    column[:] = list(map(tidied.get, column, column))
+
+
+def outlines(texts: Iterable[str]) -> Counter[str]:
+    """`texts` with 9 for every digit but 0. These are few, and are numbers in just the ways that the texts are."""
+    joined = "".join([text.replace("\0", "?") + "\0" for text in texts])
+    return Counter(joined.translate(_NINES).split("\0")[:-1])
 
 
 def shape(cell: Any) -> str:

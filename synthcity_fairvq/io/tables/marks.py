@@ -11,6 +11,7 @@ import numpy as np
 
 from synthcity_fairvq.common import listing, notify
 from synthcity_fairvq.io.tables.dialect import Dialect
+from synthcity_fairvq.io.tables.grid import outlines
 from synthcity_fairvq.table import number_pattern, plain_number
 
 # Digits with a sign, a currency or a unit around them. A letter in front makes a code, such as "E11.649".
@@ -70,13 +71,11 @@ class _Evidence:
 
     @classmethod
     def of(cls, cells: np.ndarray) -> _Evidence | None:
-        texts = [cell for cell in set(cells) if isinstance(cell, str)]
-        if not any("." in text or "," in text for text in texts):
-            return None
-        found = [parts for text in texts if (parts := _AMOUNT.fullmatch(text))]
+        forms = outlines(cell for cell in set(cells.tolist()) if isinstance(cell, str))
+        found = [parts for form in forms if (parts := _AMOUNT.fullmatch(form))]
         marked = [parts for parts in found if "." in parts[2] or "," in parts[2]]
         points = frozenset(point for point in ".," if all(_read(parts[2], point) for parts in marked))
-        if not (marked and points) or 2 * len(found) < len(texts):
+        if not (marked and points) or 2 * sum(forms[parts[0]] for parts in found) < forms.total():
             return None
         return cls(
             points,
