@@ -82,6 +82,8 @@ def read(tmp_path):
         ("sep=;\n" + lines(separator=";"), {}),
         ("sep=;\n" + lines(separator=";"), {"separator": ";", "skip_rows": 1}),
         ("who,years,money,kind\n" + lines(), {"skip_rows": 1}),
+        (with_pay(lambda pay: f"1,{pay[1:-2]}5E+03"), {}),
+        (lines([HEADER, *([f'="{row[0]}"', *row[1:]] for row in ROWS)]), {}),
         (zipped(table_csv=lines(), README_txt="About"), {"name": "export.zip"}),
     ],
     ids=lambda value: "-".join(value) if isinstance(value, dict) else "",
@@ -110,6 +112,17 @@ def test_every_way_of_saving_gives_the_same_table(read, content, options):
             "lines 26, 27, 29, 30.",
         ),
         (lines() + "Confidential\n", {}, "line 26."),
+        (lines() + "Min,20,1000.5,\nMax,50,1851.5,\n", {}, "lines 26, 27."),
+        (lines() + "Total général,,99999.5,\n", {}, "line 26."),
+        (lines() + "\nRecord count:,24\n", {}, "line 27."),
+        (lines() + "\nlabel,count,,\nNone,8,,\n", {}, "lines 27, 28."),
+        (lines([HEADER, *ROWS[:9], ["Page 1 of 2"], *ROWS[9:], ["Page 2 of 2"]]), {}, "lines 11, 27."),
+        ("Report,Payroll,,\nFrom,2024-01-01,To,2024-02-01\n,,,\n" + lines(), {}, "lines 1, 2."),
+        (
+            lines([HEADER, *([f"{ask} your {n}?" for n in HEADER] for ask in ("What is", "Key of")), *ROWS]),
+            {},
+            "lines 2, 3.",
+        ),
         (lines([HEADER, *ROWS[:2], ["East Total", "47", "2038", ""], *ROWS[2:]]), {}, "line 4."),
         (lines([HEADER, ["Total", "", str(TOTAL), ""], *ROWS]), {}, "line 2."),
     ],
@@ -123,6 +136,42 @@ def test_lines_that_are_not_data_are_skipped_and_named(read, caplog, content, op
 @pytest.mark.parametrize("last", ["P99,,,", ",41,,", "Total Inc,41,1200.5,NA", "P99,41,99999.5,NA"])
 def test_an_unusual_last_person_is_no_footer(read, last):
     assert len(read(lines() + last)) == len(ROWS) + 1
+
+
+PEOPLE = [[f"Ann {chr(65 + i)}", str(20 + i), str(i % 2), ["Good", "Poor"][i % 2]] for i in range(24)]
+
+
+@pytest.mark.parametrize(
+    ("place", "row", "is_doubted"),
+    [
+        (0, ["Bob", "n/a", "", ""], False),
+        (0, ["Bob", "unknown", "#N/A", "Fair"], False),
+        (0, ["Bob", "forty", "", ""], False),
+        (4, ["Total Care", "55", "2", "Good"], False),
+        (9, ["Mary Ann Lee", "", "", ""], False),
+        (24, ["Zed & Co", "", "", "Fair"], False),
+        (24, ["", "", "", "Never again, at 9 a day!"], False),
+        (24, ["Zed", "", "", ""], True),
+        (24, ["Zed", "33", "12", "Good"], True),
+        (24, ["Count", "33", "1", "Good"], True),
+        (24, ["Total", "33", "1", "Good"], True),
+    ],
+    ids=str,
+)
+def test_one_odd_trait_costs_nobody_their_row(read, caplog, place, row, is_doubted):
+    rows = [*PEOPLE[:place], row, *PEOPLE[place:]]
+    table = read(lines([["name", "age", "claims", "rating"], *rows], "\t"))
+    assert table["name"].fillna("").tolist() == [each[0] for each in rows]
+    assert [message.endswith("line 26.") for message in caplog.messages] == [True] * is_doubted
+
+
+def test_a_series_that_doubles_is_no_run_of_totals(read):
+    assert read("day,cases\n" + "".join(f"{i},{2**i}\n" for i in range(20)))["cases"].max() == 2**19
+
+
+def test_a_comma_in_every_line_does_not_outweigh_a_semicolon(read):
+    table = read("Name, first;Pay, EUR\nLee, Ann;12,5\nRay, Bo;7,25\n")
+    assert table.to_dict("list") == {"Name, first": ["Lee, Ann", "Ray, Bo"], "Pay, EUR": [12.5, 7.25]}
 
 
 @pytest.mark.parametrize(
@@ -185,6 +234,7 @@ def test_one_column_settles_the_marks_of_another(read, cells, beside, options, v
         (with_pay(lambda pay: f"1.{pay[1:-2]}", "\t") + "P99\t41\t993\tNA", {}, "'pay'.* two ways"),
         ("who,years,money,kind\n" + lines(), {}, "--skip-rows 0 .* units.* --skip-rows 1"),
         (lines(ROWS), {}, "looks like a row of data"),
+        ("P01,0,1,Zoë\nP02,1,1,Zoë\nP03,0,0,NA\n", {}, "looks like a row of data"),
         (lines() + "P99,41\n", {}, "Row 26 has 2 field"),
         (lines([HEADER, *replaced(5, 3, "Zoë, Jr.")]), {}, "Row 7 has 5 field"),
         (lines([HEADER[1:], *ROWS]), {}, "Row 2 has 4 field"),

@@ -42,7 +42,7 @@ def read_csv(lines: list[str], dialect: Dialect, *, is_tsv: bool) -> tuple[Grid,
         notify(f"Kept as text the quotation marks that enclose no cell: line(s) {listing(strays)}.")
     grid = Grid.of(rows, (span.start + 1 for span in spans))
     for column in grid.cells.T:
-        guarded = np.flatnonzero([cell.startswith("'") for cell in column.tolist()])
+        guarded = np.flatnonzero([cell.startswith(("'", '="')) for cell in column.tolist()])
         column[guarded] = list(map(unguard, column[guarded]))
     newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
     return grid, replace(dialect, separator=separator, has_hint=bool(hint) and not dialect.separator, newline=newline)
@@ -53,6 +53,10 @@ def _detected(head: str) -> str:
     from clevercsv.detect_pattern import pattern_score
     from clevercsv.dialect import SimpleDialect
 
+    # Names and decimals may hold a comma in every line, but hardly any other mark.
+    for mark in ";\t|":
+        if len(counts := {line.count(mark) for line in head.splitlines() if line}) == 1 and counts != {0}:
+            return mark
     return max(",;\t|", key=lambda mark: pattern_score(head, SimpleDialect(mark, '"', "")))
 
 

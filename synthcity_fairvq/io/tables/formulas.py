@@ -19,4 +19,6 @@ def guard(text: str) -> str:
 
 
 def unguard(text: str) -> str:
+    if quoted := re.fullmatch(r'="([^"]*)"', text):  # how exports keep a spreadsheet from dropping leading zeros
+        return quoted[1]
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

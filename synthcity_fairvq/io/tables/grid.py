@@ -59,12 +59,25 @@ class Grid:
     def filled(self) -> np.ndarray:
         return (self.cells != "") & (self.cells != SPACE)
 
+    @cached_property
+    def below_gaps(self) -> np.ndarray:
+        """The rows that have more lines missing above them than is usual."""
+        steps = np.diff(self.lines, prepend=self.lines[0])
+        usual = np.median(steps[1:]) if len(self) > 1 else 0
+        for i in np.flatnonzero(steps > usual):
+            steps[i] -= sum(str(cell).count("\n") for cell in self.cells[i - 1])
+        return steps > usual
+
     def without(self, skipped: np.ndarray, what: str) -> Grid:
         """The rows that are not `skipped`. Users are told of the others."""
         if not skipped.any():
             return self
-        notify(f"Skipped {what}: line{'s' * int(skipped.sum() > 1)} {listing(self.lines[skipped].tolist())}.")
+        notify(f"Skipped {what}: {line_list(self.lines[skipped])}.")
         return self[~skipped]
+
+
+def line_list(lines: np.ndarray) -> str:
+    return f"line{'s' * (len(lines) > 1)} {listing(lines.tolist())}"
 
 
 def tidy(text: str) -> str:

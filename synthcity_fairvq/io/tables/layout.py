@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from synthcity_fairvq.io.tables.footers import without_footers
 from synthcity_fairvq.io.tables.grid import FEWEST_ROWS, PEEK, Grid, belongs, is_numeric
 
 _MOST_HEADINGS = 4  # lines of names, descriptions and units
+_MOST_TITLES = 50
+_NO_VALUE = re.compile(r"[-.?]|#.+|n\W?[ad]\W?|nan|null|none|missing|unknown|refused|not \w+", re.IGNORECASE)
 
 
 def find_table(grid: Grid, *, starts_at_names: bool) -> tuple[dict[str, np.ndarray], dict[str, str]]:
@@ -47,20 +50,40 @@ def _below_titles(grid: Grid) -> int:
     # pandas and R leave the first name blank when they write the row labels.
     counts = filled.sum(axis=1) + (filled[:, 1:].all(axis=1) & ~filled[:, :1].any(axis=1))
     spans = (2 * counts > filled.shape[1]) & (counts >= min(3, filled.shape[1]))
+    # An empty line may close a longer preamble, of which no line has numbers wherever the data has.
+    for i in np.flatnonzero((spans & grid.below_gaps)[: min(_MOST_TITLES, len(grid) // 2)]):
+        data = grid[i + 1 :]
+        numeric = _numeric_columns(data)
+        if any(all(map(belongs, row[numeric], data.cells.T[numeric])) for row in grid.cells[:i]):
+            break
+        if grid.filled[i, numeric].all() and not any(map(_is_value, grid.cells[i, numeric])):
+            return int(i)
     return int(spans.argmax())
+
+
+def _numeric_columns(data: Grid) -> np.ndarray:
+    data = data[: FEWEST_ROWS**2]
+    numbers = np.vectorize(is_numeric, otypes=[bool])(data.cells).sum(axis=0)
+    return (numbers >= FEWEST_ROWS / 2) & (2 * numbers > data.filled.sum(axis=0))
+
+
+def _is_value(cell: object) -> bool:
+    """Whether a row of data could have it among numbers."""
+    return is_numeric(cell) or bool(_NO_VALUE.fullmatch(str(cell)))
 
 
 def _count_headings(grid: Grid) -> int:
     """The first line, and those below it that have words where the data has numbers."""
     data, count = grid[_MOST_HEADINGS:], 1
-    numbers = np.vectorize(is_numeric, otypes=[bool])(data.cells[: FEWEST_ROWS**2]).sum(axis=0)
-    numeric = (numbers >= FEWEST_ROWS / 2) & (2 * numbers > data.filled[: FEWEST_ROWS**2].sum(axis=0))
+    numeric = _numeric_columns(data)
     for i in range(1, min(_MOST_HEADINGS, len(grid))):
         row, filled = grid.cells[i], grid.filled[i]
         if any(map(is_numeric, row[numeric])) or any(map(belongs, row[filled], data.cells.T[filled])):
-            if filled.sum() > 2 or filled.all():  # or else it may be "Exported on, 2020-05-31"
+            is_remark = filled.sum() <= 2 and filled[0] and not belongs(row[0], data.cells[:, 0])
+            if filled.all() or not is_remark:  # as "Exported on, 2020-05-31" is
                 break
-        elif (filled & numeric).any():
+        # Somebody with a name and a word or two for the missing numbers is no line of units.
+        elif not all(map(_is_value, row[filled & numeric])) and (filled[numeric].all() or not filled[0]):
             count = i + 1
     return count
 
@@ -68,7 +91,10 @@ def _count_headings(grid: Grid) -> int:
 def _best_names(headings: Grid) -> int:
     """The line that tells most columns apart. Units and the names of groups repeat, or leave cells empty."""
     counts = np.array([len(set(row[filled])) for row, filled in zip(headings.cells, headings.filled, strict=True)])
-    if len(best := headings.lines[counts == counts.max()]) > 1:
+    best = headings.lines[counts == counts.max()]
+    first, *others = (len("".join(map(str, row))) for row in headings.cells[counts == counts.max()])
+    # Survey tools put two far longer lines below the names: the questions, and their own keys.
+    if len(others) == 1 or any(size < 2 * first for size in others):
         raise ValueError(
             f"Lines {best[0]} and {best[1]} could each hold the column names. Pass --skip-rows {best[0] - 1} for the "
             f"first, as when the second has units or descriptions, or --skip-rows {best[1] - 1} for the second."
@@ -105,7 +131,9 @@ def _check_names(names: list[str], cells: np.ndarray, line: int) -> None:
     numbers = pd.to_numeric(pd.Series([name.replace(",", ".") for name in names]), errors="coerce").dropna()
     # Numbers in a series are names: years, wavelengths, or 0, 1, 2.
     steps = numbers.diff().dropna()
-    if len(steps) and (steps.eq(1).all() or (len(steps) > 2 and (steps.gt(0).all() or steps.lt(0).all()))):
+    is_even = len(steps) > 2 and steps.min() * steps.max() > 0 and steps.abs().max() <= 10 * steps.abs().min()
+    has_label = any(name in cells[:, j] for j, name in enumerate(names) if name and j not in numbers)
+    if len(steps) and (steps.eq(1).all() or is_even) and not has_label:
         return
     like_data = sum(
         j in numbers or (belongs(name, cells[:, j]) if is_numeric(name) else bool(name) and name in cells[:, j])

@@ -15,7 +15,7 @@ from synthcity_fairvq.io.tables.grid import outlines
 from synthcity_fairvq.table import number_pattern, plain_number
 
 # Digits with a sign, a currency or a unit around them. A letter in front makes a code, such as "E11.649".
-_AMOUNT = re.compile(r"((?:[A-Z]{3} |R\$)?[^\w.,]*)([.,]?\d(?:[\d.,' \xa0\u202f]*\d)?)(\D*)")
+_AMOUNT = re.compile(r"((?:[A-Z]{3} |R\$)?[^\w.,]*)([.,]?\d(?:[\d.,' \xa0\u202f]*\d)?(?:[eE][-+]\d+)?)(\D*)")
 _OTHER = {".": ",", ",": "."}
 _READINGS = {
     point: [re.compile(number_pattern(point, thousands)) for thousands in (_OTHER[point], " ", "'")] for point in ".,"
