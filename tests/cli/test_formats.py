@@ -135,6 +135,23 @@ def test_stata_keeps_its_codes_and_labels(fairvq, staff):
     assert made["pay"].equals(made["pay"].round(2))
 
 
+def test_stata_labels_give_away_no_name_and_no_rare_label(fairvq, staff):
+    names = {i: f"Realname{i} Muster" for i in range(120)}
+    labels = {"name": names, "ward": {1: "east", 2: "Realrare", 3: "west"}}
+    staff = staff.assign(name=list(names), ward=[2, *[1] * 59, *[3] * 60])
+    staff.to_stata("staff.dta", write_index=False, version=118, value_labels=labels)
+    assert fairvq("synthesize", "staff.dta", *QUICK).code == 0
+    written = Path("staff-synthetic.dta").read_bytes()
+    assert not any(text.encode() in written for text in (*names.values(), "Realrare"))
+    assert {"east", "west"} <= set(pd.read_stata("staff-synthetic.dta")["ward"])
+
+
+def test_stata_holds_far_dates_and_more_text_than_labels_can(tmp_path):
+    table = pd.DataFrame({"until": [dt.date(9999, 12, 31), None] * 2000, "name": [f"Person {i}" for i in range(4000)]})
+    write_table([table], tmp_path / "a.dta", table[:2], Dialect(value_labels={"name": {1: "Ann"}}))
+    assert read_table(tmp_path / "a.dta", Dialect()).to_dict("list") == table.to_dict("list")
+
+
 def test_stata_takes_any_column(tmp_path, caplog):
     table = pd.DataFrame(
         {

@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from synthcity_fairvq.io.tables.formats import FORMATS, opening
 _READERS = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _EXACT = 2**53  # that a double holds
 _LONGEST_NAME, _LONGEST_LABEL = 32, 80
+_LABEL_BYTES = 32_000  # that pandas writes for one column
 
 
 def read_labelled(data: bytes, suffix: str, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect]:
@@ -46,18 +48,22 @@ def read_labelled(data: bytes, suffix: str, dialect: Dialect) -> tuple[dict[str,
     return columns, replace(dialect, value_labels=value_labels, variable_labels=described)
 
 
-def write_stata(batches: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
+def write_stata(batches: Iterable[pd.DataFrame], path: Path, example: pd.DataFrame, dialect: Dialect) -> None:
     """The file's head states the number of rows and the width of each column, so all batches are held at once."""
     frame = pd.concat(batches, ignore_index=True).rename(columns=str)
-    value_labels = {name: dict(labels) for name, labels in dialect.value_labels.items() if name in frame}
-    days = {}
+    value_labels, days = {}, {}
     for name in list(frame):
         column = frame[name].astype(object).infer_objects() if frame[name].dtype == "category" else frame[name]
         kind = pd.api.types.infer_dtype(column)
-        if name in value_labels and not pd.api.types.is_numeric_dtype(column):
-            column = _coded(column, value_labels[name])
+        labels = _labels_shown([*column.unique(), *example.get(name, ())], dialect.value_labels.get(name, {}))
+        if labels and sum(len(text.encode()) + 1 for text in labels.values()) <= _LABEL_BYTES:
+            value_labels[name] = labels
+        if name in value_labels and kind == "string":
+            column = column.map({text: code for code, text in labels.items()}).astype("Int64")
         elif kind in ("date", "datetime") or (column.dtype.kind == "M" and column.dt.tz is None):
-            column, days[name] = pd.to_datetime(column), "td" if kind == "date" else "tc"
+            # As objects, since nanoseconds do not reach 9999-12-31, the usual date for "not yet".
+            times = [None if pd.isna(cell) else pd.Timestamp(cell).to_pydatetime(warn=False) for cell in column]
+            column, days[name] = pd.Series(times, dtype=object), "td" if kind == "date" else "tc"
         elif kind in ("integer", "boolean") and not (column.dropna().astype(float).abs() >= _EXACT).any():
             column = column.astype("Int64")
         elif kind in ("floating", "mixed-integer-float", "decimal"):
@@ -94,9 +100,18 @@ def _stata_names(names: list[str]) -> dict[str, str]:
     return found
 
 
-def _coded(texts: pd.Series, labels: dict[int, str]) -> pd.Series:
-    """The codes of `texts`. A label that the source lacked, such as a pooled one, is added to `labels`."""
-    for text in texts.dropna().unique():
-        if text not in labels.values():
-            labels[max(labels) + 1] = str(text)
-    return texts.map({text: code for code, text in labels.items()}).astype("Int64")
+def _labels_shown(cells: Iterable[Any], labels: Mapping[int, str]) -> dict[int, str]:
+    """The labels of `cells` alone, since the source's others may be people's names, or were suppressed.
+
+    A text that the source lacked, such as a pooled label, gets a new code.
+    """
+    if not labels:
+        return {}
+    codes, fresh = {text: code for code, text in labels.items()}, itertools.count(max(labels) + 1)
+    shown = {}
+    for cell in dict.fromkeys(cell for cell in cells if not pd.isna(cell)):
+        if isinstance(cell, str):
+            shown[codes[cell] if cell in codes else next(fresh)] = cell
+        elif cell in labels:
+            shown[int(cell)] = labels[cell]
+    return dict(sorted(shown.items()))

@@ -38,7 +38,7 @@ def write_table(batches: Iterable[pd.DataFrame], path: Path, example: pd.DataFra
         elif kind == "Excel":
             write_sheet(batches, scratch, [dialect.header.get(name, str(name)) for name in example])
         elif kind == "Stata":
-            write_stata(batches, scratch, dialect)
+            write_stata(batches, scratch, example, dialect)
         else:
             _write_text(batches, scratch, dialect, is_csv=kind == "CSV")
 
