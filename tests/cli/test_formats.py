@@ -97,6 +97,19 @@ def test_cells_of_a_workbook_keep_their_types(tmp_path):
     assert [dtype.kind for dtype in table.dtypes] == ["f", "O", "i", "b"]
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B1:C2", "Staff")
+        sheet.write_row("B3", ["team", "age"])
+        sheet.merge_range("B4:B5", "east")
+        sheet.merge_range("B6:B7", "west")
+        sheet.write_column("C4", [31, 45, 28, 52])
+        sheet.merge_range("F4:F9", "")
+    table = read_table(tmp_path / "a.xlsx", Dialect())
+    assert table.to_dict("list") == {"team": ["east", "east", "west", "west"], "age": [31, 45, 28, 52]}
+
+
 def test_text_stays_text_in_a_workbook(tmp_path):
     texts = ["=1+1", "{=A1}", "00501", "https://example.com", "<r>a</r>"]
     table = pd.DataFrame({"=text": texts, "key": 9007199254740993, "old": dt.date(1850, 1, 2)})

@@ -63,7 +63,10 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     source = path if is_plain else pa.BufferReader(read_bytes(path))
     with opening("a parquet"):
         table = pa.parquet.read_table(source)
-    return from_arrow(table)
+    try:
+        return from_arrow(table)
+    except (pa.ArrowException, ValueError, OverflowError):  # which quote the cell
+        raise ValueError("It holds broken text, a date after 9999, or another value that pandas cannot hold.") from None
 
 
 def _read_columns(data: bytes, name: PurePath, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect, bool]:

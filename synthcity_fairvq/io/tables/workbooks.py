@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,6 +16,9 @@ from synthcity_fairvq.common import listing, notify, suggest
 from synthcity_fairvq.io.tables.dialect import Dialect
 from synthcity_fairvq.io.tables.formats import check_output, opening
 from synthcity_fairvq.io.tables.grid import Grid
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _EXACT = 10**15  # Excel keeps 15 digits
 _LONGEST_TEXT = 32_767
@@ -30,7 +33,7 @@ def read_sheet(data: bytes, dialect: Dialect) -> Grid:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         names = [name for name in book.sheet_names if name in ([dialect.sheet] if dialect.sheet else visible)]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in names}
     if not sheets:
         raise ValueError(f"It has no sheet named {dialect.sheet!r}. {suggest(dialect.sheet, book.sheet_names)}")
     sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}
@@ -40,6 +43,15 @@ def read_sheet(data: bytes, dialect: Dialect) -> Grid:
     start = dialect.skip_rows or 0
     rows = [[_whole(cell) for cell in row] for row in sheets[name][start:]]
     return Grid.of(rows, range(start + 1, start + 1 + len(rows)))
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down several rows holds for each of them. One merged across is a title."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _whole(cell: Any) -> Any:
