@@ -101,6 +101,8 @@ def test_every_way_of_saving_gives_the_same_table(read, content, options):
         ("Payroll, May\n\n" + with_pay(lambda pay: pay.replace(".", ",")), {}, "line 1."),
         ("Person,,Job,\n" + lines(), {}, "line 1."),
         (lines([HEADER, ["", "years", "EUR", ""], *ROWS]), {}, "line 2."),
+        (lines([HEADER, ["-", "years", "", "-"], *ROWS]), {}, "line 2."),
+        (lines([HEADER, ["", "-", "-", ""], *ROWS]), {}, "line 2."),
         (lines([HEADER, ["Who?", "How old?", "How much?", "Which?"], *ROWS]), {"skip_rows": 0}, "line 2."),
         (lines([HEADER, *ROWS[:9]]) + "\ufeff" + lines([HEADER, *ROWS[9:]]), {}, "line 11."),
         (lines() + f"Total,,{TOTAL},\n", {}, "line 26."),
@@ -320,3 +322,10 @@ def test_parquet_keeps_long_numbers_with_gaps_and_a_named_index(tmp_path):
     assert read_table(tmp_path / "a.parquet", Dialect())["id"].tolist() == [9007199254740993, pd.NA]
     pd.DataFrame({"key": ["x", "y"], "n": [1, 2]}).set_index("key").to_parquet(tmp_path / "b.parquet")
     assert read_table(tmp_path / "b.parquet", Dialect()).to_dict("list") == {"key": ["x", "y"], "n": [1, 2]}
+
+
+def test_a_parquet_cell_that_cannot_be_held_is_not_quoted(tmp_path):
+    pq.write_table(pa.table({"name": pa.array([b"Zoe\xff"]).view(pa.string())}), tmp_path / "a.parquet")
+    with pytest.raises(ValueError, match="broken text") as caught:
+        read_table(tmp_path / "a.parquet", Dialect())
+    assert "Zoe" not in "".join(traceback.format_exception(caught.value))

@@ -78,12 +78,13 @@ def _count_headings(grid: Grid) -> int:
     numeric = _numeric_columns(data)
     for i in range(1, min(_MOST_HEADINGS, len(grid))):
         row, filled = grid.cells[i], grid.filled[i]
+        has_name = filled[0] and not numeric[0] and not _is_value(row[0]) and not filled[numeric].all()
         if any(map(is_numeric, row[numeric])) or any(map(belongs, row[filled], data.cells.T[filled])):
             is_remark = filled.sum() <= 2 and filled[0] and not belongs(row[0], data.cells[:, 0])
             if filled.all() or not is_remark:  # as "Exported on, 2020-05-31" is
                 break
-        # Somebody with a name and a word or two for the missing numbers is no line of units.
-        elif not all(map(_is_value, row[filled & numeric])) and (filled[numeric].all() or not filled[0]):
+        # Somebody with a name, and a word for one missing number, is no line of units. Dashes alone are.
+        elif sum(not _is_value(cell) for cell in row[filled & numeric]) > has_name or set(row[filled]) == {"-"}:
             count = i + 1
     return count
 
