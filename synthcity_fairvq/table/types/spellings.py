@@ -40,16 +40,14 @@ class Spellings(Compound):
         if len(keys) == len(codes):
             return None
         varied = (np.bincount(codes) > 1) & profile.shared(codes, len(keys))
-        # The case of a word means nothing. That of a code may, if both cases are in regular use.
+        # The case of a word means nothing. That of a code may, if enough people hold both cases.
         are_words = any(re.search(r"[^\W\d_]{3}", key) and len(set(key)) > 1 for key in keys[varied])
         labels: dict[str, str] = {}
-        most: dict[int, int] = {}
-        places = np.flatnonzero(varied[codes])
+        places, named = np.flatnonzero(varied[codes]), set()
         for at in places[np.argsort(-profile.rows[places], kind="stable")]:
-            text, rows = profile.values.iloc[at], profile.rows[at]
-            if codes[at] not in most or (not are_words and profile.common[at] and 10 * rows >= most[codes[at]]):
-                labels.setdefault(_tidy(text), text)
-                most.setdefault(codes[at], rows)
+            if codes[at] not in named or (not are_words and profile.common[at]):
+                labels.setdefault(_tidy(profile.values.iloc[at]), profile.values.iloc[at])
+                named.add(codes[at])
         return cls(profile.name, DType.of(series), tuple(labels.values())) if len(labels) < len(places) else None
 
     @cached_property
