@@ -13,32 +13,61 @@ import pandas as pd
 from synthcity_fairvq.table.rows import FEW_VALUES
 from synthcity_fairvq.table.types.numbers import NumberText, cut_number
 from synthcity_fairvq.table.types.profile import Profile
-from synthcity_fairvq.table.types.scales import spread
+from synthcity_fairvq.table.types.scales import Scale, spread
 
 _CODE_NAME = re.compile(r"\b(code|(zip|post)(code)?|postal|site(id)?|occupation|id|key|uuid|guid)$|^id\b")
-_MEASURE_NAME = re.compile(r"\b(amount|price|cost|salary|wage|pay|income|revenue|balance|total|count|population)s?\b")
+_MEASURE_NAME = re.compile(
+    r"\b(amount|price|cost(?! (cent(er|re)|ctr))|salary|wage|pay|income|revenue|balance|total|count|population)s?\b"
+)
 
 
-def why_codes(profile: Profile, parsed: np.ndarray) -> str | None:
-    """Why the whole numbers that the distinct values read as are codes, if they are."""
-    read = ~np.isnan(parsed)
-    numbers, places = np.unique(parsed[read], return_inverse=True)
-    rows = np.bincount(places, profile.rows[read])
+def why_codes(profile: Profile, scale: Scale) -> str | None:
+    """Why the numbers that the distinct values read as are codes, if they are. Some have decimals, as 250.01 has."""
+    read = ~np.isnan(profile.on(scale))
+    parsed, held = profile.on(scale)[read], profile.rows[read]
+    cents = parsed % 1 * 100
+    if (np.abs(cents - cents.round()) > 0.01).any():
+        return None
+    is_whole = not cents.any()
+    numbers, places = np.unique(np.floor(parsed), return_inverse=True)
+    rows = np.bincount(places, held)
     if numbers[-1] > 2**53:
         return None if profile.is_mostly_rare else "its whole numbers are too long to be measures"
     low, high = numbers[np.searchsorted(rows.cumsum() / rows.sum(), [0.1, 0.9])]
     if _CODE_NAME.search(profile.words) and (not profile.is_mostly_rare or 0 < high < 20 * low):
-        return "it holds whole numbers, and is named as a code"
+        return "it holds numbers, and is named as a code"
 
     least, most = str(int(numbers[0])), str(int(numbers[-1]))
     is_time = (numbers[0] >= 1800 and numbers[-1] <= 2100) or (len(most) in (10, 13, 16) and most[0] == "1")
-    is_rounded = rows[np.isin(numbers % 10, (0, 5, 9))].sum() > rows.sum() / 2
-    if numbers[0] < 100 or len(least) != len(most) or is_time or is_rounded or not profile.common.any():
+    is_round = np.isin(parsed % 10, (0, 5, 9)) if is_whole else np.isin(cents.round(), (0, 50, 95, 99))
+    # A few favourite codes may be round by chance.
+    is_rounded = 2 * held[is_round].sum() > held.sum() and is_round[np.argsort(-held, kind="stable")[:10]].mean() >= 0.7
+    if numbers[0] < 0 or np.median(numbers) < 100 or is_time or is_rounded:
         return None
-    # A measure that repeats for each of a person's rows looks the same, so here the name may tip the case.
-    if _is_ragged(numbers.astype(np.int64), rows) and not _MEASURE_NAME.search(profile.words):
-        return "its whole numbers have one width, and recur while their neighbours do not"
-    return None
+    # A measure that repeats for each of a person's rows is ragged too, so here the name may tip the case.
+    if _MEASURE_NAME.search(profile.words) or not profile.common.any():
+        return None
+    if is_whole and len(least) == len(most):
+        sign = "its whole numbers have one width"
+    elif _are_strewn(numbers, rows):
+        sign = "its numbers are strewn over their range"
+    elif not is_whole and isinstance(scale, NumberText) and _are_respelt(scale, profile.values[read & profile.common]):
+        sign = "its numbers have zeros that matter"
+    else:
+        return None
+    return f"{sign}, and recur while their neighbours do not" if _is_ragged(numbers.astype(np.int64), rows) else None
+
+
+def _are_strewn(numbers: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether they lie evenly from zero up, with a few favourites. A measure crowds round its middle or its least."""
+    unevenness = np.abs(numbers / numbers[-1] - np.linspace(0, 1, len(numbers))).max()
+    has_favourites = rows.argmax() > 0 and np.sort(rows)[-3:].mean() >= max(5 * np.median(rows), rows.sum() / 40)
+    return bool(len(numbers) >= 20 and unevenness < 0.25 and has_favourites)
+
+
+def _are_respelt(scale: NumberText, texts: pd.Series) -> bool:
+    """Whether any would be written back as other text, as "250.00" beside "401.9" would."""
+    return bool((scale.format(scale.parse(texts)) != texts.str.strip()).any())
 
 
 def _is_ragged(numbers: np.ndarray, rows: np.ndarray) -> bool:
@@ -68,7 +97,7 @@ def is_coded_text(profile: Profile) -> bool:
     if is_grade or (is_place(scale.suffix) and are_whole(digits)):
         return True
     # In a short list, "1.10" is not "1.1".
-    return len(profile.values) <= FEW_VALUES and bool((scale.format(scale.parse(texts)) != texts.str.strip()).any())
+    return len(profile.values) <= FEW_VALUES and _are_respelt(scale, texts)
 
 
 def is_naming(prefix: str, digits: Sequence[str], *, is_short: bool = False) -> bool:

@@ -119,7 +119,7 @@ def infer_role(profile: Profile, scale: Scale | None) -> tuple[Role, str]:
         return "category", "it has at most two values"
     is_marked = isinstance(scale, NumberText) and (scale.prefix or scale.suffix or scale.thousands)
     is_bare = not (is_marked or isinstance(scale, Magnitudes))
-    if is_bare and whole_numbers(profile, scale) is not None and (reason := why_codes(profile, profile.on(scale))):
+    if is_bare and (reason := why_codes(profile, scale)):
         return "category", reason
     return "number", "it holds numbers"
 
