@@ -58,9 +58,8 @@ class Condition:
             found, listed = (_keys(table.cells(self.column, each)) for each in (cells, pd.Series(self.listed)))
             return found.isin(listed) == (self.operator in ("==", "in"))
         if table.is_quantity(self.column):  # compared by size, even where it is written as text
-            gaps = table.quantities(self.column, cells) - table.quantities(self.column, pd.Series([self.value]))
-            deciding = gaps[np.arange(len(gaps)), (gaps != 0).argmax(1)]
-            return _COMPARISONS[self.operator](deciding, 0)
+            excess = table.excess(self.column, cells, self.value, upper=self.operator in ("<", "<="))
+            return _COMPARISONS[self.operator](excess, 0)
         if cells.dtype == "category" and not (cells.cat.ordered and self.value in cells.cat.categories):
             cells = cells.astype(object)
         try:

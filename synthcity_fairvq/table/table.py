@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from synthcity_fairvq.table.disclosure import avoiding
 from synthcity_fairvq.table.relations import Rules
 from synthcity_fairvq.table.rows import Column, Known, Mask, Values
 from synthcity_fairvq.table.summary import tabulate
-from synthcity_fairvq.table.types import Compound, Domain, Field, distinct_values
+from synthcity_fairvq.table.types import Compound, Domain, Field, distinct_values, none_missing
 
 
 @stored("Table")
@@ -75,8 +76,11 @@ class Table:
 
     @property
     def rules(self) -> tuple[str, ...]:
-        """The exact relations that hold in every row of output, as sentences."""
-        return self.relations.sentences(self.fields)
+        """The exact relations between columns that hold in every row of output, as sentences."""
+        rules = zip(
+            (*self.relations.derived, *self.relations.enforced), self.relations.sentences(self.fields), strict=True
+        )
+        return tuple(sentence for rule, sentence in rules if len({self._owners[j] for j in rule.columns}) > 1)
 
     def index(self, name: Hashable) -> int:
         """The position in `Values` of a column, or of its first part."""
@@ -151,14 +155,28 @@ class Table:
             raise self._cannot_hold(name)
         return cells
 
-    def quantities(self, name: Hashable, series: pd.Series) -> np.ndarray:
-        """(values, numbers in each): values of a quantity as floats, to be compared from the left."""
-        count = compound.n_ordered() if (compound := self._compound(name)) else 1
-        if not count:
+    def excess(self, name: Hashable, series: pd.Series, value: Any, *, upper: bool) -> np.ndarray:
+        """How far each cell of a quantity lies above `value`, by the first of their numbers that differ.
+
+        Args:
+            upper: Whether a censored cell such as "<50" counts as the most that it can be, or else as the least.
+        """
+        compound, wanted = self._compound(name), pd.Series([value])
+        if compound is None:
+            return self.cells(name, series)[:, 0] - self.cells(name, wanted)[0, 0]
+        if not (count := compound.n_ordered()):
             raise ValueError(
                 f"The numbers of column {name!r} are in several units, so they cannot be compared by size."
             )
-        return self.cells(name, series)[:, :count]
+        # A bare number is compared with a cell's first.
+        is_bare = compound.split(wanted)[1][0] and not np.isnan(first := self.field(name).read(wanted)[0]).any()
+        bound = first if is_bare else self.cells(name, wanted)[0, :count]
+        cells = self.cells(name, series)[:, : len(bound)]
+        cells[:, 0] = np.where(
+            np.isnan(cells[:, 0]), compound.limits(series, self.parts(name), upper=upper), cells[:, 0]
+        )
+        gaps = cells - bound
+        return gaps[np.arange(len(gaps)), (gaps != 0).argmax(1)]
 
     def known(self, frame: pd.DataFrame, rng: np.random.Generator, *, missing_fixed: bool) -> Known:
         """The cells that `frame`, which has any of the source's columns, fixes.
@@ -172,6 +190,11 @@ class Table:
             parts, unread = self._split(name, series)
             if missing_fixed and unread.any():
                 raise self._cannot_hold(name)
+            lacking = (
+                part.isna().any() and not own.has_missing for part, own in zip(parts, self.parts(name), strict=True)
+            )
+            if missing_fixed and any(lacking):
+                raise none_missing(name)
             for j, part in enumerate(parts, self._position(name)):
                 wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(part, missing_fixed=missing_fixed)
         if broken := self.relations.fix_parents(wide, rng):

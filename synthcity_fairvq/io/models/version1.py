@@ -41,9 +41,9 @@ def from_version_1(node: Node) -> Any:
         case "Settings" | "Sampling" | "Roles":
             return fields  # options are plain mappings, so that a new one needs no migration
         case "NumberText":
-            fields |= {"negative": None, "width": 0, "below": (), "above": ()}
+            fields |= {"negative": None, "width": 0, "below": (), "above": (), "zero": "", "lakhs": False}
         case "DateText":
-            fields["last_year"] = 2068  # where strptime turns the century
+            fields |= {"others": (), "last_year": 2068}  # where strptime turns the century
         case "Table":
             fields["compounds"] = {}
         case "Pipeline":

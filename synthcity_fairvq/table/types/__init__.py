@@ -4,7 +4,7 @@ from synthcity_fairvq.table.types.compounds import Compound
 from synthcity_fairvq.table.types.dates import DAY, Dates, DateText
 from synthcity_fairvq.table.types.dtypes import DType, distinct_values
 from synthcity_fairvq.table.types.expansion import find_compound
-from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate
+from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate, none_missing
 from synthcity_fairvq.table.types.magnitudes import Magnitudes
 from synthcity_fairvq.table.types.numbers import NumberText, number_pattern, plain_number
 from synthcity_fairvq.table.types.profile import Profile
@@ -33,6 +33,7 @@ __all__ = [
     "find_compound",
     "find_scale",
     "infer_role",
+    "none_missing",
     "number_pattern",
     "plain_number",
     "split_role",

@@ -69,6 +69,10 @@ class Compound:
         """How many of the first parts decide which of two cells is the greater. 0 if they have no order."""
         return 0
 
+    def limits(self, series: pd.Series, fields: Sequence[Field], *, upper: bool) -> np.ndarray:
+        """The most, or else the least, that each cell such as "<50" can stand for. NaN for any other."""
+        return np.full(len(series), np.nan)
+
     def cut(self, value: Any) -> Sequence[Any] | None:
         """What each part holds of a cell, or None if the cell does not have the column's form."""
         raise NotImplementedError

@@ -58,6 +58,10 @@ def one_value_only(name: Hashable) -> ValueError:
     return ValueError(f"A cell of column {name!r} takes one value. To allow several, use a condition with 'in'.")
 
 
+def none_missing(name: Hashable) -> ValueError:
+    return ValueError(f"A missing value was asked of column {name!r}, which has none in the source.")
+
+
 def _spelling(value: Any) -> str:
     """What a value has in common with itself in another type: 40 with "40.0", a date with its text."""
     number = np.nan if isinstance(value, (bool, np.bool_)) else to_float(value)
@@ -156,7 +160,7 @@ class Field:
                 f"be kept. {suggest(series[unknown].iloc[0], self.labels)}"
             )
         if missing_fixed and missing.any() and not self.has_missing:
-            raise ValueError(f"A missing value was asked of column {self.name!r}, which has none in the source.")
+            raise none_missing(self.name)
         fixed = ~unknown & (missing_fixed | ~missing)
         return np.where(fixed, cells, np.nan), fixed
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from synthcity_fairvq.table.types.scales import LONGEST_CELL, Places, Scale, sho
 _ONE_NUMBER = re.compile(r"([^0-9]*?)((?:(?<![\w.])\.)?[0-9](?:[.,' \u00a0\u202f]?[0-9]|[eE][-+]?[0-9])*)([^0-9]*)")
 # A hyphen after a letter joins, as in "ORD-1042", and ",-" ends a whole price.
 _MINUS_BEFORE, _MINUS_AFTER = re.compile(r"(?<!\w)[-\u2212]"), re.compile(r"(?<![.,])-$")
+# The words that mark a negative and a positive amount in accounts. Beside a bare amount, "Cr" may be crores.
+_LEDGER_SIGNS = re.compile(r" ?(DR|Dr|OD)\|( ?(CR|Cr))?| ?CR\|")
 FEWEST_IN_UNIT = 4
 """Fixed text that is seen with fewer numbers than this, such as "<2.0", is a word."""
 
@@ -75,6 +78,8 @@ class NumberText(Scale):
         width: The digits that leading zeros fill.
         below, above: Censored values, such as "<2.0" or "80+", from the inside out. Each has its place on the scale,
             and stands for all numbers from there outwards.
+        zero: How accounts write nothing, as in "$ -".
+        lakhs: Digits are grouped as in "20,58,500".
     """
 
     point: str
@@ -86,6 +91,8 @@ class NumberText(Scale):
     width: Annotated[int, Range(0, LONGEST_CELL)] = 0
     below: tuple[tuple[str, float], ...] = ()
     above: tuple[tuple[str, float], ...] = ()
+    zero: str = ""
+    lakhs: bool = False
 
     def __post_init__(self) -> None:
         check_fields(self, "places", "width")
@@ -101,10 +108,16 @@ class NumberText(Scale):
         if 3 * max(affixes.values(), default=0) < max(len(some), 1):
             return None
         prefix, suffix = affixes.most_common(1)[0][0]
+        negative = None
+        for minus, plus in permutations([unit for unit, _ in affixes.most_common(2)], 2):
+            if minus[0] == plus[0] and _LEDGER_SIGNS.fullmatch(f"{minus[1]}|{plus[1]}"):
+                negative, suffix = minus, plus[1]
         if ("+" + prefix, suffix) in affixes:  # the rest are then negative or zero
             prefix = "+" + prefix
         widths = {len(re.split(r"\D", digits)[0]) for _, digits, _ in cuts if re.match(r"0\d", digits)}
-        spellings = [cls(*marks, prefix, suffix, width=min(widths, default=0)) for marks in _CONVENTIONS]
+        spellings = [
+            cls(*marks, prefix, suffix, negative=negative, width=min(widths, default=0)) for marks in _CONVENTIONS
+        ]
         # The few numbers that are long enough to show their marks may all lie outside the sample.
         marked = texts[[isinstance(text, str) and ("," in text or "'" in text or " " in text) for text in texts]]
         some = pd.concat([some, spread(marked), marked.iloc[np.argsort([len(text) for text in marked])[-200:]]])
@@ -113,14 +126,21 @@ class NumberText(Scale):
 
     def _styled(self, texts: pd.Series) -> NumberText:
         """This spelling, with the decimal places and the sign that `texts` have."""
-        places, signs, exponents = set(), Counter[tuple[str, str]](), False
+        places, signs, exponents, lakhs = set(), Counter[tuple[str, str]](), False, False
         for match, sign in filter(None, map(self._match, texts)):
             places.add(len(match["fraction"] or ""))
             exponents |= bool(match["exponent"])
+            lakhs |= match["whole"][-7:-6] == ","
             if sign:
                 signs[sign] += 1
         negative = signs.most_common(1)[0][0] if signs else None
-        return replace(self, places=None if exponents else (min(places), max(places)), negative=negative)
+        return replace(self, places=None if exponents else (min(places), max(places)), negative=negative, lakhs=lakhs)
+
+    def with_zero(self, profile: Profile) -> NumberText:
+        """This scale, reading a common dash in its own currency as zero. A bare dash may be a missing value."""
+        dash = f"{self.prefix}-{self.suffix}".replace(" ", "")
+        words = (word for word in profile.values[profile.common] if word.replace(" ", "") == dash != "-")
+        return replace(self, zero=word) if (word := next(words, "")) else self
 
     def censored(self, profile: Profile) -> NumberText:
         """This scale, with a place for each common word whose own number lies at an end of the column's numbers."""
@@ -145,7 +165,7 @@ class NumberText(Scale):
 
     @cached_property
     def _limits(self) -> dict[str, float]:
-        return dict(self.below + self.above)
+        return dict(self.below + self.above) | ({self.zero: 0.0} if self.zero else {})
 
     @cached_property
     def _digits(self) -> re.Pattern[str]:
@@ -163,6 +183,8 @@ class NumberText(Scale):
             return match, None
         if (cut := cut_number(value)) and (match := self._digits.fullmatch(cut[1])):
             around = cut[0], cut[2]
+            if around == self.negative:
+                return match, around
             if (plain := unsigned(*around)) == (self.prefix.removeprefix("+"), self.suffix):
                 return match, None if plain == around else around
         return None
@@ -188,6 +210,8 @@ class NumberText(Scale):
         return texts[places]
 
     def _format(self, number: float) -> str:
+        if self.zero and not number:
+            return self.zero
         digits = repr(abs(number))
         if self.places is not None:
             fewest, most = self.places
@@ -195,7 +219,8 @@ class NumberText(Scale):
                 digits = f"{abs(number):.{most}f}"
             whole, _, fraction = digits.partition(".")
             fraction = fraction.rstrip("0").ljust(fewest, "0")
-            whole = f"{int(whole):,}".replace(",", self.thousands).zfill(self.width)
+            whole = re.sub(r"\B(?=(\d\d)*\d{3}$)", ",", whole) if self.lakhs else f"{int(whole):,}"
+            whole = whole.replace(",", self.thousands).zfill(self.width)
             digits = whole + (fraction and self.point + fraction)
         prefix, suffix = self.prefix if number > 0 else self.prefix.removeprefix("+"), self.suffix
         if number < 0:

@@ -29,11 +29,13 @@ class MixedRadix(Scale):
         fixed: The text before, between and after the numbers.
         cycles: The values that each number but the first runs through, as its first and their count.
         padded: Whether each number has a leading zero below ten.
+        optional: Whether larger units are left out while they are zero, as in "39m" beside "4h 44m".
     """
 
     fixed: tuple[str, ...]
     cycles: tuple[tuple[int, int], ...]
     padded: tuple[bool, ...]
+    optional: bool = False
 
     @classmethod
     def guess(cls, profile: Profile, role: Role | None) -> MixedRadix | None:
@@ -41,26 +43,38 @@ class MixedRadix(Scale):
         if profile.kind != "string" or (role is None and len(profile.values) <= SHORT_LIST):
             return None
         some = spread(profile.values)
-        fixed, count = Counter(tuple(_cut(value)[::2]) for value in some).most_common(1)[0]
+        forms = Counter(tuple(_cut(value)[::2]) for value in some)
+        commonest = forms.most_common(1)[0][0]
+        longer = (form for form in forms if forms[form] > 1 and commonest in _shortened(form))
+        fixed = max(longer, key=len, default=commonest)
         # Points, hyphens and slashes join the groups of a code, or separate measures.
-        if len(fixed) < 3 or 2 * count < len(some) or fixed[0] or any(mark.strip() in "-./," for mark in fixed[1:-1]):
+        if len(fixed) < 3 or fixed[0] or any(mark.strip() in "-./," for mark in fixed[1:-1]):
+            return None
+        own = _shortened(fixed)
+        if 2 * sum(forms[form] for form in own) < len(some):
             return None
         cuts = [_cut(value) for value in profile.values]
-        held = np.array([tuple(cut[::2]) == fixed for cut in cuts])
-        digits = np.array([cut[1::2] for cut, fits in zip(cuts, held, strict=True) if fits]).T
-        cycles = []
-        for mark, numbers in zip(fixed[1:-1], digits[1:].astype(int), strict=True):
+        sizes = np.array([len(cut) // 2 * (tuple(cut[::2]) in own) for cut in cuts])
+        is_full = sizes == len(fixed) - 1
+        leads = [cut[1] for cut, size in zip(cuts, sizes, strict=True) if size]
+        optional = profile.is_shared((sizes > 0) & ~is_full)
+        cycles, padded = [], [_is_padded(leads)]
+        for place, mark in enumerate(fixed[1:-1], 1):
+            back = len(fixed) - 1 - place
+            held = sizes >= back if optional else is_full
+            digits = np.array([cut[-2 * back] for cut, fits in zip(cuts, held, strict=True) if fits])
+            numbers = digits.astype(int)
+            padded.append(_is_padded(digits.tolist()))
             first, last, is_last = int(numbers.min()), int(numbers.max()), held.copy()
             is_last[held] = numbers == last
             is_round = first <= 1 and np.average(numbers, weights=profile.rows[held]) > first + (last - first) / 3
-            if last < LARGEST_BASE and (mark == ":" or (is_round and last >= LARGEST_BASE - 5)):
+            if last < LARGEST_BASE and (mark == ":" or ((is_round or optional) and last >= LARGEST_BASE - 5)):
                 cycles.append((0, LARGEST_BASE))
             elif last < LARGEST_BASE and is_round and profile.is_shared(is_last):
-                cycles.append((first, last - first + 1))
+                cycles.append((0, last + 1) if optional else (first, last - first + 1))
             else:
                 return None
-        padded = tuple(any(len(number) == 2 and number[0] == "0" for number in slot) for slot in digits)
-        return cls(fixed, tuple(cycles), padded) if profile.is_shared(held) else None
+        return cls(fixed, tuple(cycles), tuple(padded), optional) if profile.is_shared(is_full) else None
 
     @property
     def unit(self) -> str:
@@ -74,10 +88,10 @@ class MixedRadix(Scale):
 
     def _parse(self, value: Any) -> float:
         cut = _cut(value)
-        if tuple(cut[::2]) != self.fixed:
+        if tuple(cut[::2]) not in (_shortened(self.fixed) if self.optional else [self.fixed]):
             return np.nan
         total, *later = map(int, cut[1::2])
-        for number, (first, base) in zip(later, self.cycles, strict=True):
+        for number, (first, base) in zip(later, self.cycles[len(self.cycles) - len(later) :], strict=True):
             if not first <= number < first + base:
                 return np.nan
             total = total * base + number - first
@@ -92,8 +106,21 @@ class MixedRadix(Scale):
         for first, base in reversed(self.cycles):
             total, rest = divmod(total, base)
             later.insert(0, first + rest)
-        slots = zip([total, *later], self.padded, self.fixed[1:], strict=True)
-        return self.fixed[0] + "".join(str(number).zfill(2 * padded) + mark for number, padded, mark in slots)
+        numbers = [total, *later]
+        while self.optional and len(numbers) > 1 and not numbers[0]:
+            del numbers[0]
+        padded = self.padded[0], *self.padded[len(self.padded) - len(numbers) + 1 :]
+        slots = zip(numbers, padded, self.fixed[-len(numbers) :], strict=True)
+        return self.fixed[0] + "".join(str(number).zfill(2 * pad) + mark for number, pad, mark in slots)
+
+
+def _shortened(fixed: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """A form, and those that lack its larger units. A bare number shows no unit."""
+    return [(fixed[0], *fixed[at:]) for at in range(1, len(fixed)) if any(fixed[at:])]
+
+
+def _is_padded(digits: list[str]) -> bool:
+    return any(len(number) == 2 and number[0] == "0" for number in digits)
 
 
 def _cut(value: Any) -> list[str]:

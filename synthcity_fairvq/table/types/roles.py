@@ -10,9 +10,9 @@ from typing import cast
 import numpy as np
 
 from synthcity_fairvq.options import Role
-from synthcity_fairvq.table.rows import FEW_VALUES
+from synthcity_fairvq.table.rows import FEW_VALUES, SHORT_LIST
 from synthcity_fairvq.table.types.codes import is_coded_text, why_codes
-from synthcity_fairvq.table.types.dates import Dates, DateText, Durations, Periods
+from synthcity_fairvq.table.types.dates import DateCounts, Dates, DateText, Durations, Periods
 from synthcity_fairvq.table.types.dtypes import is_blank
 from synthcity_fairvq.table.types.magnitudes import Magnitudes
 from synthcity_fairvq.table.types.numbers import NumberText
@@ -48,9 +48,10 @@ def _find_scale(profile: Profile, role: Role | None, layout: str) -> Scale | Non
     if kind in ("string", "integer", "floating"):
         layout = layout or ("%H%M" if role != "number" and are_clock_times(values) else "")
         if layout:
-            return _best(profile, role, DateText.declared(values, layout))
+            return _best(profile, role, DateText.declared(profile, layout))
         if role == "date" or (role is None and len(values) > 2 and profile.share_matching(_PACKED_DATE) == 1):
-            return _best(profile, role, DateText.guess(values, declared=True), MixedRadix.guess(profile, role))
+            written = DateText.guess(profile, declared=True)
+            return _best(profile, role, written, MixedRadix.guess(profile, role), DateCounts.guess(values))
     if kind == "string":
         return _text_scale(profile, role)
     if kind in ("datetime64", "datetime", "date"):
@@ -79,10 +80,12 @@ def _text_scale(profile: Profile, role: Role | None) -> Scale | None:
     if (role or not profile.is_short_list) and (shortened := _best(profile, role, Magnitudes.guess(profile))):
         return shortened
     number = NumberText.guess(profile.values) if role or not is_coded_text(profile) else None
-    if number and _best(profile, role, number):
+    number = number and number.with_zero(profile)
+    carried = MixedRadix.guess(profile, role)
+    if number and _best(profile, role, number, carried) is number:
         is_bare = not (number.prefix or number.suffix)
         return number.censored(profile) if is_bare or profile.is_shared(number.spells(profile.values)) else None
-    return _best(profile, role, DateText.guess(profile.values, declared=False), MixedRadix.guess(profile, role))
+    return _best(profile, role, DateText.guess(profile, declared=False), carried)
 
 
 def _best(profile: Profile, role: Role | None, *scales: Scale | None) -> Scale | None:
@@ -97,9 +100,12 @@ def _best(profile: Profile, role: Role | None, *scales: Scale | None) -> Scale |
         return None if role is None else scale  # the words of its format are those of too few people
     if role is not None or profile.is_mostly_rare:
         return scale
-    # A short list such as "1", "2", "3+" is a category, and so is a longer one with many words.
+    # A short list such as "1", "2", "3+" is a category, and so is a longer one with many words. Measured values
+    # beside a common ">60" are no short list, however few they are: as labels, many would be too rare to keep.
+    lost = profile.rows[~unread & ~profile.common].sum() / profile.rows[~unread].sum()
+    is_long = len(unread) > (SHORT_LIST if lost > MOST_STRAY_TEXT else FEW_VALUES)
     n_words = np.count_nonzero(~is_blank(profile.values[words]))
-    return scale if n_words <= (len(unread) > FEW_VALUES) * len(unread) // 4 else None
+    return scale if n_words <= is_long * len(unread) // 4 else None
 
 
 def most_stray(profile: Profile, role: Role | None) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ _NUMBERS = (
     re.compile(rf"({_SIGN}[0-9]+(?:[.,][0-9]+|[ \u00a0\u202f][0-9]{{3}}(?![0-9]))*)"),
     re.compile(rf"({_SIGN}[0-9]+(?:\.[0-9]+)?)"),
 )
+_CENSORED = re.compile(r"([<>]=?|[\u2264\u2265]) ?(.+)")
 
 
 @stored("Template")
@@ -47,12 +49,14 @@ class Template(Compound):
         words: Common cells that hold no number, commonest first.
         grammar: Which of `_NUMBERS` finds the numbers.
         spellings: That of the first number in each form, as "¥850" has no decimals beside "$12.50".
+        ranges: The least and the greatest first number of each form; NaN if too few people hold it to tell.
     """
 
     forms: tuple[tuple[str, ...], ...]
     words: tuple[str, ...]
     grammar: Annotated[int, Range(0, len(_NUMBERS) - 1)] = 0
     spellings: tuple[NumberText | None, ...] = ()
+    ranges: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         check_fields(self, "grammar")
@@ -103,9 +107,14 @@ class Template(Compound):
             return None
         if role is None and not _are_measures(forms, slots):
             return None
-        firsts = (pd.Series([cuts[at][1] for at in np.flatnonzero(codes == code)]) for code in ranked)
-        spellings = tuple(map(NumberText.guess, firsts)) if len(forms) > 1 else ()
-        return cls(profile.name, cls.dtype_of(series, profile), forms, _words(profile, unread), grammar, spellings)
+        template = cls(profile.name, cls.dtype_of(series, profile), forms, _words(profile, unread), grammar)
+        if len(forms) == 1:
+            return template
+        firsts = pd.Series([cut[1] if len(cut) > 1 else "" for cut in cuts], dtype=object)
+        spellings = tuple(NumberText.guess(firsts[codes == code]) for code in ranked)
+        numbers = (NumberText.guess(firsts[~unread]) or Scale()).parse(firsts)
+        ranges = tuple(_range(profile, np.where(codes == code, numbers, np.nan)) for code in ranked)
+        return replace(template, spellings=spellings, ranges=ranges)
 
     @cached_property
     def _n_numbers(self) -> int:
@@ -126,7 +135,7 @@ class Template(Compound):
 
     @property
     def reason(self) -> str:
-        return "it holds numbers in fixed text" if self.forms else "it holds a few words among its values"
+        return "it holds numbers in fixed text" if self.forms else ""
 
     def role(self, declared: str | None) -> str | None:
         return "number" if self.forms else declared
@@ -135,6 +144,15 @@ class Template(Compound):
         """Numbers in different units cannot be compared."""
         units = {"".join("".join(form).lower().split()).rstrip("s") for form in self.forms}
         return self._n_numbers if len(units - {""}) <= 1 else 0
+
+    def limits(self, series: pd.Series, fields: Sequence[Field], *, upper: bool) -> np.ndarray:
+        limits = np.full(len(series), np.nan)
+        for word in self.words:
+            if (match := _CENSORED.fullmatch(word.strip())) and (match[1][0] in "<\u2264") == upper:
+                limit = fields[0].read(pd.Series([match[2]]))[0][0]
+                inwards = np.nextafter(limit, -np.inf if upper else np.inf)
+                limits[series.isin([word])] = inwards if match[1] in "<>" else limit
+        return limits
 
     def cut(self, value: Any) -> Sequence[Any] | None:
         if value in self.words:
@@ -157,6 +175,26 @@ class Template(Compound):
             is_form = np.isin(cells[:, -1], forms)
             borrow(cells[:, -1], has_number, is_form, rng)
             borrow(cells[:, -1], ~has_number, ~is_form, rng)
+            self._keep_in_range(cells, fields)
+
+    def _keep_in_range(self, cells: np.ndarray, fields: Sequence[Field]) -> None:
+        """A number near its form's range moves into it. One that is far off takes the nearest form first."""
+        labels = fields[-1].labels
+        known = [
+            (labels.index(label), *ends)
+            for label, ends in zip(self._labels.values(), self.ranges, strict=False)
+            if label in labels and not np.isnan(ends[0])
+        ]
+        if not known:
+            return
+        forms, low, high = np.array(known).T
+        rows = np.flatnonzero(~np.isnan(cells[:, 0]))
+        distance = np.maximum(low - cells[rows, :1], cells[rows, :1] - high).clip(min=0)
+        which = np.where((cells[rows, -1:] == forms) & (distance <= high - low), -1, distance).argmin(1)
+        if len(known) == len(self.forms):  # the column's own ends are top-coded already
+            low[low == low.min()], high[high == high.max()] = -np.inf, np.inf
+        cells[rows, 0] = cells[rows, 0].clip(fields[0].snap(low)[which], fields[0].snap(high)[which])
+        cells[rows, -1] = forms[which]
 
     def join(self, parts: Sequence[pd.Series], fields: Sequence[Field]) -> pd.Series:
         first, *others = (part.to_numpy(dtype=object) for part in parts)
@@ -197,6 +235,22 @@ def _words(profile: Profile, unread: Mask) -> tuple[str, ...]:
     places = np.flatnonzero(unread & profile.common)
     words = profile.values.iloc[places[np.argsort(-profile.rows[places], kind="stable")]]
     return tuple(word for word in words if isinstance(word, str) and word.strip())
+
+
+def _range(profile: Profile, numbers: np.ndarray) -> tuple[float, float]:
+    """The outermost round numbers that enough people reach, so that neither tells of one person."""
+    own = numbers[~np.isnan(numbers)]
+    if not len(own):
+        return np.nan, np.nan
+    digits = -int(np.floor(np.log10(np.ptp(np.quantile(own, [0.05, 0.95])) / 20 or 1)))
+
+    def reach(signed: np.ndarray) -> float:
+        ends = np.unique(np.floor((signed[~np.isnan(signed)] * 10.0**digits).round(6)) / 10.0**digits)
+        reached = bisect(ends.tolist(), False, key=lambda end: not profile.is_shared(signed >= end))
+        return float(ends[reached - 1]) if reached else np.nan
+
+    low, high = -reach(-numbers), reach(numbers)
+    return (low, high) if low <= high else (np.nan, np.nan)
 
 
 def _are_numbers(digits: Sequence[str]) -> bool:
