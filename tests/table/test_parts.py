@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from synthcity_fairvq import FairDiffuseVQVAE, evaluate
+from synthcity_fairvq.pipeline.conditions import Condition
 
 N = 800
 OPTIONS = ("Tram", "Bus", "Walk", "Bike", "Car", "Taxi", "Ferry", "Metro")
@@ -79,6 +80,74 @@ def test_variants_take_the_commonest_spelling_unless_case_tells_labels_apart(dty
     assert output.dtypes.astype(str).tolist() == [dtype] * 2
     assert output.sex[:99].tolist() == ["Male"] * 50 + ["Female"] * 49
     assert output.grade.tolist() == [*grade[:97], "B", "a", "A"]
+
+
+def test_a_code_that_enough_people_hold_keeps_its_case(fit, rng):
+    frame = pd.DataFrame({"x": ["AA"] * 280 + ["Aa"] * 106 + ["aa"] * 14})
+    for roles in ({}, {"x": "category"}):
+        table, rows = fit(frame, roles=roles)
+        pd.testing.assert_frame_equal(table.decode(rows.values, rng), frame)
+
+
+def test_a_number_stays_in_the_range_of_its_unit(fit, rng):
+    rates = [f"${rng.uniform(15, 45):.2f}/hr" if at % 2 else f"${rng.integers(40, 140)},000/yr" for at in range(N)]
+    table, rows = fit(pd.DataFrame({"x": rates}))
+    values = np.column_stack([rng.permutation(cells) for cells in rows.values.T])
+    values[:20, 0] = np.linspace(50, 39_000, 20).round()
+    output = table.decode(table.enforce(values, np.zeros(values.shape, dtype=bool), rng), rng).x
+    hourly, amounts = output.str.endswith("hr"), output.str.replace(r"[^\d.]", "", regex=True).astype(float)
+    assert amounts[hourly].between(15, 45).all()
+    assert amounts[~hourly].between(40_000, 139_000).all()
+    assert hourly.mean() == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "spell"),
+    [
+        (list("123456"), ",".join),
+        (list(OPTIONS), str),
+        (list(OPTIONS), lambda ticked: ";".join(ticked) + ";"),
+        (["Rail (tram, metro, etc.)", *OPTIONS[1:]], ", ".join),
+    ],
+)
+def test_ticks_keep_their_punctuation(options, spell, fit, rng):
+    answers = [[option for option in options if rng.random() < 0.35] for _ in range(N)]
+    frame = pd.DataFrame({"x": [spell(answer) if answer or spell is str else None for answer in answers]})
+    table, rows = fit(frame)
+    assert set(table.domains()["x"].options) == set(options)
+    pd.testing.assert_frame_equal(table.decode(rows.values, rng), frame)
+    assert table.rules == ()
+
+
+@pytest.mark.parametrize(("n_options", "n_places"), [(8, 3), (6, 6)])
+def test_a_ranking_keeps_its_order_and_count(n_options, n_places, generate, rng):
+    weights = 0.7 ** np.arange(n_options)
+    answers = [rng.choice(OPTIONS[:n_options], n_places, replace=False, p=weights / weights.sum()) for _ in range(N)]
+    frame = pd.DataFrame({"x": [None] * 80 + [";".join(answer) for answer in answers[80:]]})
+    _, output = generate(frame, 10_000)
+    assert output.x.dropna().str.split(";").map(set).map(len).eq(n_places).all()
+    for share in (lambda x: x.isna().mean(), lambda x: x.dropna().str.startswith("Tram").mean()):
+        assert share(output.x) == pytest.approx(share(frame.x), abs=0.02)
+
+
+def test_a_censored_value_meets_a_comparison_that_all_its_numbers_meet(fit, rng):
+    cells = pd.Series(["<20"] * 30 + ["<50"] * 30 + ["ND"] * 30 + [str(x) for x in range(20, 400)])
+    table, _ = fit(pd.DataFrame({"x": cells}))
+    some = pd.DataFrame({"x": ["<20", "<50", "ND", "35", "200"]})
+    for operator, value, met in [
+        ("<", 100, "<20 <50 35"),
+        ("<", 50, "<20 <50 35"),
+        ("<", 40, "<20 35"),
+        (">", 30, "35 200"),
+    ]:
+        assert some.x[Condition("x", operator, value).holds(some, table)].tolist() == met.split()
+    assert table.roles.reason[0] == "it holds numbers"
+    with pytest.raises(ValueError, match="asked of column 'x',"):
+        table.known(pd.DataFrame({"x": [None]}), rng, missing_fixed=True)
+
+
+def test_a_bare_number_is_compared_with_the_first(model):
+    assert model.sample(300, random_state=0, where=[("bp", ">=", 140)]).bp.str[:3].astype(int).min() == 140
 
 
 def test_places_and_paths_are_not_ticks(fit, rng):
