@@ -44,10 +44,11 @@ def fit_table(
     relations = find_rules(fitted, cells, kept, people, rng) if options["rules"] else Rules()
     relations.fit_in(cells, ~np.array([column.suppressed for column in fitted]).T, fields, rng)
 
-    modelled = [j for j, f in enumerate(fields) if j not in relations.parents and (not f.surrogate or f.has_missing)]
+    varying = [j for j, f in enumerate(fields) if not f.surrogate or f.has_missing or len(f.labels) > 1]
+    modelled = [j for j in varying if j not in relations.parents]
     table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names), compounds)
     if not quiet:
-        announce(fitted, relations, people)
+        announce(fitted, len(table.rules), people)
     values = cells[:, list(table.modelled)]
     return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), people.min_count, people.key)
 

@@ -66,7 +66,7 @@ def _lost_total(column: FittedColumn) -> str:
     return f"{column.field.name!r} ({size} {'lower' if lost > 0 else 'higher'})"
 
 
-def announce(columns: Sequence[FittedColumn], rules: Rules, people: People) -> None:
+def announce(columns: Sequence[FittedColumn], n_rules: int, people: People) -> None:
     fields = [column.field for column in columns]
     if people.basis and people.count < len(people.of_row):
         notify(people_line(people))
@@ -105,5 +105,5 @@ def announce(columns: Sequence[FittedColumn], rules: Rules, people: People) -> N
         )
     if moved := list(filter(None, map(_lost_total, columns))):
         notify(f"A few people hold much of the total of {', '.join(moved)}, and their part cannot be shown.")
-    if count := len(rules.derived) + len(rules.enforced):
-        notify(f"Exact rules found, which every row will keep: {count:,}. See table.rules, or pass rules=False.")
+    if n_rules:
+        notify(f"Exact rules found, which every row will keep: {n_rules:,}. See table.rules, or pass rules=False.")

@@ -101,3 +101,10 @@ def test_a_spike_that_is_a_tiny_share_of_a_long_column_stays_exact():
     numbers = np.r_[rng.uniform(0, 10_000, 100_000).round(2), [5000.0] * 60]
     quantiles = Quantiles.fit(numbers, 0.01, 5)
     assert (quantiles.numbers(quantiles.ranks(numbers, rng)) == 5000).sum() == (numbers == 5000).sum()
+
+
+def test_a_number_beyond_the_last_bin_has_a_rank_of_one_and_no_more():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        numbers = rng.lognormal(3, 2, 600).round()
+        assert 0.999 < Quantiles.fit(numbers, 1, 5).ranks(numbers.max(keepdims=True) + 1, rng)[0] <= 1

@@ -108,3 +108,13 @@ def test_colours_foreign_labels_and_large_amounts_are_no_identifiers(fit, rng):
         }
     )
     assert fit(frame)[0].roles.role.tolist() == ["category", "category", "number"]
+
+
+def test_blanks_and_each_word_for_no_answer_keep_their_shares_in_free_text(fit, rng):
+    fake = faker()
+    cells = [fake.sentence() for _ in range(100)] + [None] * 60 + ["N/A"] * 25 + ["none"] * 15
+    table, rows = fit(pd.DataFrame({"comment": cells}))
+    output = table.decode(rows.values, rng).comment
+    assert [output.isna().sum(), output.eq("N/A").sum(), output.eq("none").sum()] == [60, 25, 15]
+    assert not output[:100].isin(cells).any()
+    assert np.array_equal(table.read(output.to_frame()), rows.values, equal_nan=True)

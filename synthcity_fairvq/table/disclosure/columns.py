@@ -55,11 +55,14 @@ class FittedColumn:
 
 
 def fit_identifier(series: pd.Series, profile: Profile, kind: Kind, surrogate: Surrogate, reason: str) -> FittedColumn:
-    """All that is modelled of an identifier is where it is missing."""
+    """All that is modelled of an identifier is where it is missing, or holds a common word for that, such as "N/A"."""
     empty = np.array([is_placeholder(value) for value in profile.values], dtype=bool)
-    cells, dtype = np.where(np.append(empty, True)[profile.codes], np.nan, 0.0), _dtype(series, profile)
+    words = np.flatnonzero(empty & profile.common)
+    own = np.append(np.where(empty, np.nan, 0.0), np.nan)
+    own[words] = 1 + np.arange(len(words))
     role: Role = "text" if kind in WORDED else "identifier"
-    field = _field(Column(profile.name, (FILLED,)), role, reason, _spell_missing(dtype, profile, empty), cells)
+    cells, column = own[profile.codes], Column(profile.name, (FILLED, *profile.values.iloc[words]))
+    field = _field(column, role, reason, _dtype(series, profile), cells)
     return FittedColumn(replace(field, surrogate=surrogate), cells, cells, np.zeros(len(cells), dtype=bool))
 
 

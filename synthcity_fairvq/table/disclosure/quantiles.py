@@ -57,14 +57,14 @@ class Quantiles:
                 bins += _around(*pool, distinct[frequent], step)
             heaping = find_heaping(one_each, step, min_count)
         low, high, mass = np.array(sorted(bins)).T
-        return cls(low, high, np.r_[0, np.cumsum(mass)] / mass.sum(), step, *heaping)
+        return cls(low, high, np.r_[0, np.cumsum(mass)] / np.cumsum(mass)[-1], step, *heaping)
 
     def ranks(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each number's place from 0 to 1, with ties broken at random."""
         at = np.searchsorted(self.high, numbers).clip(max=len(self.high) - 1)
         draw, width = rng.random(len(numbers)), (self.high - self.low + self.step)[at]
         within = np.divide(numbers - self.low[at] + draw * self.step, width, out=draw, where=width > 0)
-        return self.edges[at] + within.clip(0, 1) * np.diff(self.edges)[at]
+        return (self.edges[at] + within.clip(0, 1) * np.diff(self.edges)[at]).clip(max=1)
 
     def numbers(self, ranks: np.ndarray) -> np.ndarray:
         """The inverse of `ranks`, on the grid."""

@@ -19,7 +19,7 @@ from synthcity_fairvq.table.types.dtypes import DType, distinct_values, is_blank
 from synthcity_fairvq.table.types.scales import Numbers, Scale, check_finite, to_float
 
 FILLED = "(filled)"
-"""The one label of a column of surrogates: all that is modelled of it is where its missing values are."""
+"""The first label of a column of surrogates. Any others are its words for an empty cell."""
 
 
 class Surrogate(Protocol):
@@ -115,7 +115,8 @@ class Field:
 
     def _read(self, values: pd.Series) -> tuple[np.ndarray, Mask]:
         if self.surrogate is not None:
-            return np.where(is_blank(values), np.nan, 0), np.zeros(len(values), dtype=bool)
+            words = values.map(self._places.get).to_numpy(dtype=float) if len(self.labels) > 1 else np.nan
+            return np.fmax(words, np.where(is_blank(values), np.nan, 0)), np.zeros(len(values), dtype=bool)
         if self.scale is None:
             cells = np.array([self._label(value) for value in values], dtype=float)
             return cells, cells == len(self.labels)
@@ -193,6 +194,9 @@ class Field:
             values = self.surrogate.draw(first_row, len(cells), rng)
         except OverflowError as error:
             raise ValueError(f"Column {self.name!r}: {error}. Convert it to int64 or text before fit.") from error
+        if (is_word := cells > 0).any():
+            values = values.astype(object)
+            values[is_word] = self._label_array[cells[is_word].astype(np.int64)]
         return self.dtype.build(values, np.where(np.isnan(cells), -1, np.arange(len(cells))))
 
     def _write(self, cells: np.ndarray) -> pd.Series:
@@ -238,7 +242,7 @@ class Field:
 
     def show(self, cell: float) -> str:
         """A cell, for a message."""
-        if np.isnan(cell) or self.surrogate is not None:
+        if np.isnan(cell) or (self.surrogate is not None and cell == 0):
             return "missing" if np.isnan(cell) else "filled"
         value = self._write(np.array([cell])).tolist()[0]
         return repr(value) if isinstance(value, str) else str(value)
