@@ -118,3 +118,38 @@ def test_blanks_and_each_word_for_no_answer_keep_their_shares_in_free_text(fit, 
     assert [output.isna().sum(), output.eq("N/A").sum(), output.eq("none").sum()] == [60, 25, 15]
     assert not output[:100].isin(cells).any()
     assert np.array_equal(table.read(output.to_frame()), rows.values, equal_nan=True)
+
+
+@pytest.mark.parametrize("form", ["{1}, {0} (101)", "Nurse {0}"])
+def test_staff_are_found_by_surname_first_or_by_title(form, fit, rng):
+    fake = faker()
+    staff = [form.format(fake.first_name(), fake.last_name()) for _ in range(20)]
+    assert fit(pd.DataFrame({"x": rng.choice(staff, 400), "y": rng.normal(size=400)}))[0].domains()["x"].is_surrogate
+
+
+def test_people_and_addresses_among_other_labels_are_pooled(fit, rng):
+    others = ["rent", "water", "tax", "gym", "fuel", "food", "rail", "post", "gas", "loan", "salary", "refund"]
+    others += [f"{word} Ltd" for word in ("Light", "Road", "Power", "Paper", "Stone", "River", "Glass", "Steel")]
+    personal = ["Michael Hill", "Katrina Myers", "Eric Lloyd", "Jennifer Alvarez", "eve@firm.test"]
+    table, _ = fit(pd.DataFrame({"x": rng.choice([*others, *personal], 900), "y": rng.normal(size=900)}))
+    assert set(table.domains()["x"].labels) == {*others, "(other)"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    ["10001-25000,25001-50000,50001-75000", "FY2019-2020,FY2020-2021", "06.00-14.00,14.00-22.00", "AAPL,MSFT,GOOG"],
+)
+def test_bands_periods_and_tickers_are_labels(values, fit, rng):
+    frame = pd.DataFrame({"name": rng.choice(values.split(","), 300), "y": rng.normal(size=300)})
+    assert set(fit(frame)[0].domains()["name"].labels) == set(frame.name)
+
+
+def test_towns_named_after_saints_are_labels(fit, rng):
+    towns = ["San Jose", "Santa Ana", "San Diego", "Santa Barbara", "San Antonio", "El Paso", "Santa Rosa"]
+    frame = pd.DataFrame({"x": rng.choice(towns, 300), "y": rng.normal(size=300)})
+    assert set(fit(frame)[0].domains()["x"].labels) == set(towns)
+
+
+def test_an_empty_arrow_column_stays_empty(fit, rng):
+    table, rows = fit(pd.DataFrame({"x": pd.Series([None] * 50, dtype="null[pyarrow]"), "y": np.arange(50) % 2}))
+    assert table.decode(rows.values, rng).x.isna().all()

@@ -243,3 +243,22 @@ def test_nobody_is_more_than_a_hundredth_of_the_training_rows(fit, rng):
     who = np.arange(300).repeat(np.where(np.arange(300) < 20, 60, 3))
     rows = cap_rows(fit(visits(rng, persons(rng, 300), who))[1], rng)
     assert np.bincount(rows.people).tolist() == [20] * 20 + [3] * 280
+
+
+@pytest.mark.parametrize("kind", ["job", "aging", "someone else's sex", "school_id"])
+def test_one_misleading_column_does_not_hide_people_who_have_an_id_and_a_salary(kind, rng):
+    frame, who = _panel(rng, **{"school_id" if kind == "school_id" else "id": "Akte"}, pay="Gehalt", sex="Geschlecht")
+    if kind == "job":
+        frame["job"] = np.array([f"head of {chr(97 + k % 26)}{chr(97 + k // 26)}" for k in range(200)])[who]
+    elif kind == "aging":
+        frame["age"] = rng.integers(14, 18, 200)[who] + np.tile(np.arange(6), 200)
+    elif kind == "someone else's sex":
+        frame["sex"] = rng.choice(["F", "M"], len(who))
+    assert_found(frame, who)
+
+
+def test_employees_with_their_own_ids_are_not_their_managers(rng):
+    team = rng.integers(40, size=1500)
+    facts = {"boss": [f"boss{k}@firm.test" for k in range(40)], "office": labels(rng, "o", 9, 40)}
+    frame = pd.DataFrame(facts).assign(unit=labels(rng, "u", 12, 40)).iloc[team]
+    assert people_in(frame.assign(employee_id=range(1500), pay=rng.normal(size=1500))).count == 1500

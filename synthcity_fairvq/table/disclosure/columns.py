@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.options import Role
-from synthcity_fairvq.table.disclosure.identifiers import WORDED, Kind
+from synthcity_fairvq.table.disclosure.identifiers import WORDED, Kind, personal_labels
 from synthcity_fairvq.table.disclosure.labels import needs_pool, nullable, pooled_label, redraw
 from synthcity_fairvq.table.disclosure.names import is_placeholder
 from synthcity_fairvq.table.disclosure.people import People
@@ -109,6 +109,7 @@ def _labels(
     series: pd.Series, profile: Profile, people: People, dtype: DType, reason: str, rng: np.random.Generator
 ) -> FittedColumn:
     values, common = profile.values.tolist(), profile.common
+    common = common if reason == DECLARED else common & ~personal_labels(profile)
     kept, rare = np.flatnonzero(common).tolist(), np.flatnonzero(~common).tolist()
     if dtype.ordered:
         kept.sort(key=lambda at: series.cat.categories.get_loc(values[at]))

@@ -8,22 +8,23 @@ from synthcity_fairvq.table.types import Profile
 
 _PERSON = (
     "(customer|cust|client|patient|user|member|employee|emp|person|student|subject|participant|respondent|applicant"
-    "|borrower|doctor|nurse|staff|worker|passenger|driver|owner|account|household|contact)"
+    "|borrower|doctor|nurse|staff|worker|passenger|driver|owner|household|contact)"
 )
 _THING = (
     "(product|item|sku|article|model|brand|category|store|shop|branch|site|station|school|company|department"
-    "|course|drug)"
+    "|course|drug|sensor|device|machine)"
 )
 _PLACE = "(town|city|county|state|region|country|zip|zipcode|postal|postcode)"
 _HINTS = {
     "person's key": rf"^(pid|uid|{_PERSON})$|\b(ssn|mrn|iban|passport|{_PERSON} ?(id|key|no|nr|num|number|code))$",
-    "person's name": rf"^name$|\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$",
+    "person's name": rf"\b(first|last|full|given|family|middle|maiden|sur|fore|nick|{_PERSON}) ?name$",
     "name": r"name$",
     "thing": rf"\b{_THING} ?(id|key|no|nr|num|number|code|name)?$",
     "place": rf"\b{_PLACE} ?(id|key|no|nr|num|number|code|name|4)?$|^{_PLACE} of ",
     "code": r"\bcode$",
     "key": r"\b(id|key|uuid|guid|no|nr|number)$|^id\b|^index$|^unnamed 0$",
-    "telephone": r"\b(tel|phone|telephone|mobile|fax)( no| number)?$",
+    "long number": r"\b(tel|phone|telephone|mobile|fax|account)( no| number)?$",
+    "postal": r"\b(zip|post)",
     "age": r"^age$",
     "birth": r"\b(birth|born|dob)",
 }

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 from stdnum import ean
 from stdnum.util import get_number_modules
 
 from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key, names_no_person
-from synthcity_fairvq.table.disclosure.names import is_placeholder, name_part
-from synthcity_fairvq.table.rows import FEW_VALUES
+from synthcity_fairvq.table.disclosure.names import full_names, is_placeholder, name_part
+from synthcity_fairvq.table.rows import FEW_VALUES, Mask
 from synthcity_fairvq.table.types import Dates, Profile, Scale, find_scale, split_role, whole_numbers
 
 Kind: TypeAlias = Literal[
@@ -46,14 +47,16 @@ _GROUPED_DIGITS = re.compile(
 )
 _AMOUNT_OR_DATE = re.compile(
     r"\d{1,3}([ .]\d{3})+|(\d\d?[-./]\d\d?[-./](19|20)?\d\d|(19|20)\d\d[-./]\d\d?[-./]\d\d?)( .*)?"
-    r"|\d+\.\d(\.\d+)+|0 ?- ?\d+|\d*00 ?- ?\d*(00|99)"  # versions and bands
+    r"|\d+\.\d(\.\d+)+"  # versions
+    r"|(0|\d*0[01]) ?- ?\d*(00|99)|[A-Z]{0,2} ?20\d\d-?20\d\d|\d\d[.:]\d\d ?- ?\d\d[.:]\d\d"  # bands, years and shifts
 )
+_PACKED_TIME = re.compile(r"1(\d{3}){3,6}|(19|20)\d\d[01]\d[0-3]\d(\d\d)+")
 _MEASUREMENT = re.compile(r"\W{0,2}[\d,]*\.\d+\)?|(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})( [\d:]+)?")
 _FORMATTED_KEY = re.compile(r"[A-Za-z]+[-_/#]?\d{3,}([-_/]?[A-Za-z\d]+)?|\d+(-\d+)*-[A-Za-z]+|\d+-\d+-\d+")
 
 
 def identifier_kind(profile: Profile, personal: Kind | None, declared: str | None, *, is_key: bool) -> Kind | None:
-    """Whether a column gets surrogates, and of what kind. `is_key` says that it tells people apart."""
+    """Whether a column gets surrogates, and of what kind. `is_key` says that it is the people's serial number."""
     role = split_role(declared)[0]
     if role == "text":
         return personal if personal in WORDED else "free text"
@@ -64,9 +67,7 @@ def identifier_kind(profile: Profile, personal: Kind | None, declared: str | Non
     if personal:
         return personal
     scale = find_scale(profile, None)
-    # A date of birth or a salary may tell people apart too, and is still a measure.
-    labels_people = is_key and (scale is None or names_a_key(profile))
-    labels_people |= is_named_for_people(profile) and len(profile.values) > FEW_VALUES
+    labels_people = is_key or (is_named_for_people(profile) and len(profile.values) > FEW_VALUES)
     return "key" if labels_people or is_record_key(profile, scale) else None
 
 
@@ -97,6 +98,25 @@ def is_ip_address(text: str) -> bool:
         return False
 
 
+def _is_network_address(text: str) -> bool:
+    is_version = re.fullmatch(r"\d(\.[12]?\d){3}", text)
+    return (is_ip_address(text) and not is_version) or bool(_HARDWARE_ADDRESS.fullmatch(text))
+
+
+def personal_labels(profile: Profile) -> Mask:
+    """Which common labels identify somebody, in a column that is mostly other things: a person among firms."""
+    texts = profile.values[profile.common].astype(object).map(lambda value: value if isinstance(value, str) else "")
+    texts = texts.reset_index(drop=True)
+    dialled = texts.map(lambda text: sum(map(str.isdigit, text)) >= 9 and _is_grouped_number(text)).astype(bool)
+    found = texts.map(lambda text: bool(_EMAIL.search(text)) or _is_network_address(text)).astype(bool)
+    # One name or long number among many labels is more likely a brand or a code.
+    for more in () if names_no_person(profile) else (dialled, pd.Series(full_names(texts.tolist()), dtype=bool)):
+        found |= more & (more.sum() >= max(2, 0.15 * len(more)))
+    personal = np.zeros(len(profile.values), dtype=bool)
+    personal[profile.common] = found
+    return personal
+
+
 def personal_kind(profile: Profile) -> Kind | None:
     """The kind of direct identifier that a column's values show it to be, however many rows share each."""
     if profile.kind not in ("string", "bytes", "integer", "floating", "mixed", "mixed-integer", "decimal"):
@@ -104,9 +124,9 @@ def personal_kind(profile: Profile) -> Kind | None:
     texts = some_texts(profile)
     if _share(texts, _EMAIL.search) > 0.5:
         return "e-mail address"
-    if _share(texts, lambda text: is_ip_address(text) or _HARDWARE_ADDRESS.fullmatch(text)) > 0.5:
+    if _share(texts, _is_network_address) > 0.5:
         return "network address"
-    if not names_no_person(profile) and _are_long_numbers(profile, texts):
+    if not (hints_at(profile, "thing") or hints_at(profile, "postal")) and _are_long_numbers(profile, texts):
         return "long number"
     return name_part(profile)
 
@@ -125,13 +145,13 @@ def _are_long_numbers(profile: Profile, texts: list[str]) -> bool:
         return _have_check_digits(texts[:30])
     if _share(digits, lambda text: text.endswith("00")) > 0.5:
         return False
-    if any(hints_at(profile, hint) for hint in ("telephone", "person's key")):
+    if any(hints_at(profile, hint) for hint in ("long number", "person's key")):
         return True
     width, count = Counter(map(len, digits)).most_common(1)[0]
     if width < 8 or hints_at(profile, "code"):
         return False
-    is_unix_time = width in (10, 13, 16, 19) and all(text[0] == "1" for text in digits)
-    in_form = count >= NEARLY_ALL * len(digits) and (width >= 12 or np.median(profile.rows) > 1) and not is_unix_time
+    is_time = all(map(_PACKED_TIME.fullmatch, digits))
+    in_form = count >= NEARLY_ALL * len(digits) and (width >= 12 or np.median(profile.rows) > 1) and not is_time
     return bool(in_form) or _have_check_digits(digits[:30])
 
 

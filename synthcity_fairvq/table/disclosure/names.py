@@ -5,6 +5,7 @@ from __future__ import annotations
 import calendar
 import pkgutil
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -28,7 +29,7 @@ FEWEST_UNKNOWN = 8
 
 _WORD = re.compile(r"[^\s!-@\[-`{-~\u2010-\u2027]+")  # \w would split Hindi and Thai words at their vowels
 _NAME_LIKE = re.compile(r"[^\d:;/|_@%&+<>=]{2,60}")
-_TITLES = {"dr", "mr", "mrs", "ms", "miss", "prof"}
+_TITLES = {"dr", "mr", "mrs", "ms", "miss", "prof", "doctor", "nurse"}
 _PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von", "jr", "sr", "md", "phd"}
 _CALENDAR = {name.casefold() for names in (calendar.month_name, calendar.month_abbr) for name in names}
 
@@ -54,7 +55,9 @@ def _names() -> list[frozenset[str]]:
 @cache
 def _things() -> frozenset[str]:
     """Places, colours and trades, many of which are also names."""
-    (listed,) = _listed(import_module("faker.providers.address"), "cities|city_names|states$|countries|provinces$")
+    (listed,) = _listed(
+        import_module("faker.providers.address"), "cities|city_names|states$|countries|country_codes|provinces$"
+    )
     towns = import_module("faker.providers.geo").Provider.land_coords
     (colours,) = _listed(import_module("faker.providers.color"), "colors")
     (trades,) = _listed(import_module("faker.providers.job"), "^jobs")
@@ -64,6 +67,19 @@ def _things() -> frozenset[str]:
         | trades
         | {name.casefold() for town in towns for name in (town[2], town[4].rpartition("/")[2])}
     )
+
+
+@cache
+def _commonest() -> list[frozenset[str]]:
+    """The given names and the surnames that an English dictionary counts often because they are names."""
+    provider = import_module("faker.providers.person.en_US").Provider
+    return [frozenset(map(str.casefold, names)) for names in (provider.first_names, provider.last_names)]
+
+
+@cache
+def _legal_forms() -> frozenset[str]:
+    """Such as "Ltd" and "GmbH"."""
+    return _listed(import_module("faker.providers.company"), "company_suffixes")[0] - _names()[0] - _names()[1]
 
 
 @cache
@@ -82,11 +98,37 @@ def is_wording(text: str) -> bool:
 
 
 def _has_full_name(text: str) -> bool:
-    """Whether a known given name stands before a known surname, in whatever: "Nurse Eric Lloyd", "eric.lloyd"."""
-    (given, surnames), counts = _names(), _dictionary()
-    pairs = (pair for pair in pairwise(words_of(text[:100])) if pair[0] in given and pair[1] in surnames)
-    is_found = any(all(len(word) > 2 and counts.get(word, 0) < 4 * EVERYDAY for word in pair) for pair in pairs)
-    return is_found and text.casefold() not in _things()
+    """Whether a known surname follows a given name, or any name a title: "eric.lloyd (6994)", "Nurse Brenda"."""
+    words = words_of(text[:100])
+    if len(words) < 2 or _is_firm(words):
+        return False
+    is_titled = words[0] in _TITLES and (_is_name(words[1], 0) or words[1] not in _dictionary())
+    pairs = [*pairwise(words), *[(words[1], words[0])] * bool(re.match(r"\S+,", text))]
+    return (is_titled or any(_is_name(a, 0) and _is_name(b, 1) for a, b in pairs)) and text.casefold() not in _things()
+
+
+def _is_name(word: str, place: int) -> bool:
+    """Whether a word is a given name (at `place` 0) or a surname (1), and not mostly something else."""
+    is_rare = word in _names()[place] and _dictionary().get(word, 0) < EVERYDAY
+    return len(word) > 2 and (is_rare or word in _commonest()[place])
+
+
+def _is_firm(words: Sequence[str]) -> bool:
+    return words[-1] in _legal_forms()
+
+
+def _share_a_word(texts: Sequence[str]) -> bool:
+    """Whether many start or end alike, as "San Jose" and "San Diego" do and people's names do not."""
+    cut = [words for text in texts if len(words := words_of(text)) > 1 and words[0] not in _TITLES]
+    cut = [words for words in cut if not _is_firm(words)]
+    ends = Counter(word for words in cut for word in {words[0], words[-1]} if word.isascii() and len(word) > 2)
+    word, count = ends.most_common(1)[0] if ends else ("", 0)
+    return count >= max(3, 0.35 * len(texts)) and sum(len(words) == 2 for words in cut if word in words) >= count / 2
+
+
+def full_names(texts: Sequence[str]) -> list[bool]:
+    found = list(map(_has_full_name, texts))
+    return [False] * len(texts) if any(found) and _share_a_word(texts) else found
 
 
 def _are_foreign(texts: Sequence[str]) -> bool:
@@ -95,13 +137,17 @@ def _are_foreign(texts: Sequence[str]) -> bool:
     return any(np.mean([all(word in each for word in words_of(text)) for text in texts]) > 0.6 for each in known)
 
 
+def _are_things(texts: Sequence[str]) -> bool:
+    return _share_a_word(texts) or bool(np.mean([text.casefold() in _things() for text in texts]) >= 0.5)
+
+
 def _judge(text: str) -> str:
     """What one value is: a `NamePart`; "unknown" or "unknown words" if no list has it; or "other"."""
     given, surnames = _names()
     counts, words = _dictionary(), words_of(text)
-    if not (_NAME_LIKE.fullmatch(text) and 0 < len(words) <= 6):
+    if not (_NAME_LIKE.fullmatch(text) and 0 < len(words) <= 6) or (len(words) > 1 and _is_firm(words)):
         return "other"
-    if len(words) > 1 and words[0] in _TITLES:
+    if len(words) > 1 and words[0] in _TITLES and (words[1] not in counts or words[1] in given or words[1] in surnames):
         return "name"
     core = [word for word in words if (len(word) > 1 or not word.isascii()) and word not in _PARTICLES | _TITLES]
     if not core or any(word in counts and word not in given and word not in surnames for word in core):
@@ -132,7 +178,7 @@ def name_part(profile: Profile) -> NamePart | None:
     texts = [text.strip() for text in cells if isinstance(text, str) and not is_placeholder(text)]
     if not texts or max(np.median([len(text) for text in texts]) > 60, 2 * len(texts) < len(commonest) - 2):
         return None
-    n_full, is_thing = sum(map(_has_full_name, texts)), names_no_person(profile)
+    n_full, is_thing = sum(full_names(texts)), names_no_person(profile)
     if n_full >= (0.7 if is_thing or len(texts) < FEWEST_UNKNOWN else 0.35) * len(texts):
         return "name"
     said_so = hints_at(profile, "person's name")
@@ -150,7 +196,7 @@ def name_part(profile: Profile) -> NamePart | None:
     else:
         in_form = full + words >= 0.85 and (many or hinted or full > 0) and (full > 0.3 or not _are_foreign(texts))
         found = full >= 0.5 or in_form or (given >= 0.6 and len(texts) > 2) or (known >= 0.6 and many)
-    if not found or (not said_so and np.mean([text.casefold() in _things() for text in texts]) >= 0.5):
+    if not found or (not said_so and _are_things(texts)):
         return None
     if full + words > given + last + word:
         return "name"

@@ -21,6 +21,7 @@ from synthcity_fairvq.table.disclosure.identifiers import (
     unshared_kind,
 )
 from synthcity_fairvq.table.disclosure.people import People
+from synthcity_fairvq.table.disclosure.signs import Signs
 from synthcity_fairvq.table.disclosure.surrogates import fit_surrogates
 from synthcity_fairvq.table.disclosure.unit import find_people
 from synthcity_fairvq.table.types import Compound, Field, Profile, find_compound
@@ -49,7 +50,9 @@ def sort_columns(
         roles.setdefault(people.key[0], "identifier")
     for j, (profile, (_, series)) in enumerate(zip(profiles, frame.items(), strict=True)):
         role, is_kept = roles.get(profile.name), profile.name in keep
-        if not is_kept and (kind := identifier_kind(profile, personal[j], role, is_key=people.key == (profile.name,))):
+        # A diagnosis or a postcode may tell people apart too, and is still a code, of which none may be invented.
+        is_key = people.key == (profile.name,) and Signs(profile, personal[j], is_label=False).is_serial
+        if not is_kept and (kind := identifier_kind(profile, personal[j], role, is_key=is_key)):
             identifiers[j] = kind
         elif compound := find_compound(series, profile, role, keep=is_kept):
             compounds[j] = compound

@@ -41,8 +41,9 @@ class Signs:
     def codes(self) -> Indices:
         """With a placeholder such as "unknown" as missing, and with one code for all spellings of an identifier."""
         profile, own = self.profile, np.arange(self.count)
-        if self.kind is not None and profile.kind == "string":
-            same = pd.factorize(profile.values.str.casefold().str.replace(r"[\s-]", "", regex=True))[0]
+        if self.is_sex or (self.kind is not None and profile.kind == "string"):
+            plain = profile.values.str.casefold().str.replace(r"[\s-]", "", regex=True)
+            same = pd.factorize(plain.str[:1] if self.is_sex else plain)[0]
             own = np.unique(same, return_index=True)[1][same]
         own[[at for at in np.flatnonzero(profile.rows > 1)[:1000] if is_placeholder(profile.values.iloc[at])]] = -1
         return np.append(own, -1)[profile.codes]
@@ -67,7 +68,10 @@ class Signs:
 
     @cached_property
     def tells_age(self) -> bool:
-        return (hints_at(self.profile, "age") or hints_at(self.profile, "birth")) and self.numbers is not None
+        if not (hints_at(self.profile, "age") or hints_at(self.profile, "birth")) or self.numbers is None:
+            return False
+        are_years = bool(((self.numbers > 1850) & (self.numbers < 2100)).mean() > 0.7)
+        return hints_at(self.profile, "age") or self.is_date or are_years
 
     @property
     def is_trait(self) -> bool:

@@ -50,7 +50,7 @@ def avoiding(surrogates: Mapping[int, Surrogate], values: Mapping[int, pd.Series
 def _keys(profile: Profile, values: pd.Series, people: People, *, unique: bool) -> Surrogate:
     if profile.kind in ("integer", "floating", "mixed-integer-float", "decimal"):
         return Serials.fit(values.to_numpy(float if values.dtype == object else None), unique=unique)
-    if values.dtype != object:
+    if values.dtype != object or profile.kind in ("datetime", "timedelta"):
         raise ValueError(
             f"Column {profile.name!r} is of type {values.dtype}, which has no surrogates. "
             "Convert it to text, give it another role, or drop it."

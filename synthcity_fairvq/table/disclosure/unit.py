@@ -1,8 +1,8 @@
 """Who a person is: the unit that thresholds count and that holdouts keep together.
 
-A column, or a set of columns, whose repeats fix others describes something that has several rows. It is not the rows'
-person if their sex or age varies within it. It is, if it fixes those. Otherwise its own values say whether it is a key
-or a thing, and where they do not tell, it is taken to be a person.
+A column, or a set of columns, whose repeats fix others describes something that has several rows. It is a person if it
+fixes sex or age, and hardly one if they vary within it. Otherwise its own values say whether it is a key or a thing,
+and where they do not tell, it is taken to be a person.
 """
 
 from __future__ import annotations
@@ -159,31 +159,26 @@ class _Search:
         size = said.round() if candidate.is_id else -candidate.n_people  # a set is best without a visit's columns
         return candidate.personal, candidate.is_id, size, first.is_named, first.is_serial, first.identifies
 
-    def _traits_of(self, repeats: Repeats) -> list[int] | None:
-        """The traits that the key fixes, or None if its rows are plainly different people."""
-        kept = [j for j in self.traits if repeats.agree_on(j, self.signs[j].numbers)]
-        for is_sex in (True, False):  # a table may also have the sex or the age of someone else, such as a doctor
-            alike = [j for j in self.traits if self.signs[j].is_sex == is_sex]
-            if alike and not set(alike) & set(kept):
-                return None
-        return kept
+    def _traits_of(self, repeats: Repeats) -> list[int]:
+        return [j for j in self.traits if repeats.agree_on(j, self.signs[j].numbers)]
 
-    def _is_personal(self, repeats: Repeats) -> bool:
-        """Whether it fixes more of a person than a product could, as a shoe has a sex."""
-        traits, signs = self._traits_of(repeats), [self.signs[j] for j in repeats.fixed]
-        return traits is not None and any(each.tells_age or each.kind in ("name", "e-mail address") for each in signs)
+    def _has_strangers(self, traits: Sequence[int]) -> bool:
+        """Whether sex or age varies within a key that fixes only `traits`. A second such column may be a doctor's."""
+        return {self.signs[j].is_sex for j in traits} != {self.signs[j].is_sex for j in self.traits}
 
     def _is_thing(self, repeats: Repeats) -> bool:
-        own = self.signs[repeats.key[0]]
-        fixes_all = len(repeats.fixed) == len(self.repeating) - 1 > 2
-        if own.is_named or own.kind not in (None, "long number") or fixes_all or self._is_personal(repeats):
+        own, facts = self.signs[repeats.key[0]], [self.signs[j] for j in repeats.fixed]
+        is_personal = any(each.is_trait or each.kind in ("name", "e-mail address") for each in facts)
+        if is_personal and not self._has_strangers(self._traits_of(repeats)):
             return False
-        is_place = hints_at(own.profile, "place") and not set(self.traits) & set(repeats.fixed)
-        if own.names_things or is_place or own.is_label:
+        if own.identifies and (own.kind != "long number" or own.is_named):
+            return False
+        if len(facts) == len(self.repeating) - 1 > 2:  # whole rows repeat
+            return False
+        if own.names_things or own.is_label or (hints_at(own.profile, "place") and own.kind is None):
             return True
-        aliases = [self.signs[j] for j in repeats.fixed if self.signs[j].count > 0.7 * own.count]
-        has_title = any(each.names_things for each in aliases)
-        return has_title or (bool(repeats.fixed) and own.is_calendar)
+        has_title = any(each.names_things for each in facts if each.count > NEARLY_ALL * own.count)
+        return has_title or (bool(facts) and own.is_calendar)
 
     def _facts(self, repeats: Repeats) -> list[int]:
         """The separate things that the key says: not another name for it, nor a number that only rescales another."""
@@ -206,18 +201,22 @@ class _Search:
 
     def _judge_column(self, repeats: Repeats) -> _Candidate | None:
         own, traits = self.signs[repeats.key[0]], self._traits_of(repeats)
-        if traits is None:
-            return None
         facts = self._facts(repeats) if repeats.fixed else []
+        is_key = own.identifies or own.is_serial
+        is_told = self.entropy[facts].sum() >= max(TELLING, np.log(own.count) - 1)
+        # A salary or a date of birth is somebody's own. An office or a department is what a manager's rows share.
+        numbers = [self.signs[j].count for j in facts if self.signs[j].numbers is not None]
+        has_own = 2 * max(numbers, default=0) > own.count > FEW_VALUES
+        if self._has_strangers(traits) and not (is_key and has_own):
+            return None
+        if self.rows_are_named and not (own.is_named or has_own or traits):
+            return None
         if own.count < FEWEST_GROUPS:  # as few could be wards or doctors, unless each has an age and more
             is_few = len(facts) >= 3 and any(self.signs[j].tells_age for j in repeats.fixed)
-            return self._candidate(repeats, traits, is_id=True) if is_few else None
-        is_told = self.entropy[facts].sum() >= max(TELLING, np.log(own.count) - 1)
-        is_described = is_told or bool(set(traits) & set(facts))
-        is_key = own.identifies or own.is_serial
+            return self._candidate(repeats, traits, is_id=True) if is_few and (is_key or len(traits) > 1) else None
         # With few of them and little said of each, they are the staff, and the rows are other people.
         are_many = own.count > max(FEW_VALUES, 2 * np.sqrt(self.n_rows)) or (own.is_named and not self.rows_are_named)
-        if is_key and (is_described or (are_many and (own.is_named or not self.rows_are_named))):
+        if is_key and (is_told or are_many or set(traits) & set(facts)):
             return self._candidate(repeats, traits, is_id=True)
         enough = own.count >= (1 if traits else 2) * FEWEST_GROUPS
         is_exact = own.profile.kind == "string" and own.numbers is None
@@ -252,6 +251,8 @@ class _Search:
 
     def _judge_set(self, repeats: Repeats) -> _Candidate | None:
         traits = [j for j in self.traits if j in (*repeats.key, *repeats.fixed)]
+        if self.rows_are_named and not traits:
+            return None
         if not self._says_much(repeats, traits) or repeats.excess < 2 or repeats.is_crossing:
             return None
         if Repeats(self.codes, (*repeats.key, *repeats.fixed)).are_of_one_kind:

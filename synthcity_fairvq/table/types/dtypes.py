@@ -23,6 +23,8 @@ def zone_name(zone: dt.tzinfo) -> str:
 
 def distinct_values(series: pd.Series) -> tuple[Indices, pd.Series]:
     """Each cell's place among the distinct values (-1 if it is missing), and those values in a NumPy type."""
+    if str(series.dtype) == "null[pyarrow]":  # which factorize takes for a value
+        series = series.astype(object)
     codes, found = pd.factorize(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
     if isinstance(found, pd.Categorical):
         found = found.categories.array.take(found.codes)
