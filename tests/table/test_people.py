@@ -262,3 +262,11 @@ def test_employees_with_their_own_ids_are_not_their_managers(rng):
     facts = {"boss": [f"boss{k}@firm.test" for k in range(40)], "office": labels(rng, "o", 9, 40)}
     frame = pd.DataFrame(facts).assign(unit=labels(rng, "u", 12, 40)).iloc[team]
     assert people_in(frame.assign(employee_id=range(1500), pay=rng.normal(size=1500))).count == 1500
+
+
+def test_a_long_number_that_recurs_is_a_person_even_with_no_name_or_fact_to_show_it(fit, rng):
+    who = np.arange(200).repeat(8)
+    frame = visits(rng, pd.DataFrame({"lopenr": rng.integers(10**5, 10**6, 200)}), who)
+    table, rows = fit(frame)
+    assert rows.n_people == 200
+    assert not table.domains()["lopenr"].labels

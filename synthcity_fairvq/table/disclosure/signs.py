@@ -109,6 +109,13 @@ class Signs:
         """Whether it holds whole numbers that are not rounded, as amounts mostly are."""
         return self._whole is not None and bool((self._whole >= 0).all() and (self._whole % 10 == 0).mean() < 0.3)
 
+    @property
+    def is_long_key(self) -> bool:
+        """Whether those numbers are longer than codes mostly are, and yet each recurs."""
+        whole = self._whole
+        is_long = whole is not None and np.median(whole) >= 100_000 and np.ptp(whole) > 100 * self.count
+        return bool(is_long and self.may_be_key and np.median(self.profile.rows) > 2)
+
     @cached_property
     def is_worded(self) -> bool:
         """Whether its values are ordinary words or places, as no person's key is."""

@@ -202,7 +202,7 @@ class _Search:
     def _judge_column(self, repeats: Repeats) -> _Candidate | None:
         own, traits = self.signs[repeats.key[0]], self._traits_of(repeats)
         facts = self._facts(repeats) if repeats.fixed else []
-        is_key = own.identifies or own.is_serial
+        is_key = own.identifies or own.is_serial or own.is_long_key
         is_told = self.entropy[facts].sum() >= max(TELLING, np.log(own.count) - 1)
         # A salary or a date of birth is somebody's own. An office or a department is what a manager's rows share.
         numbers = [self.signs[j].count for j in facts if self.signs[j].numbers is not None]

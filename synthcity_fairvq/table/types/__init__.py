@@ -1,7 +1,8 @@
 """What a column is, and how its cells are read and written back."""
 
 from synthcity_fairvq.table.types.compounds import Compound
-from synthcity_fairvq.table.types.dates import DAY, Dates, DateText
+from synthcity_fairvq.table.types.date_text import DateText
+from synthcity_fairvq.table.types.dates import DAY, Dates
 from synthcity_fairvq.table.types.dtypes import DType, distinct_values
 from synthcity_fairvq.table.types.expansion import find_compound
 from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate, none_missing

@@ -14,7 +14,7 @@ from synthcity_fairvq.common import suggest
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.options import Role
 from synthcity_fairvq.table.rows import Column, Mask, float_noise, to_grid
-from synthcity_fairvq.table.types.dates import DateText
+from synthcity_fairvq.table.types.date_text import DateText
 from synthcity_fairvq.table.types.dtypes import DType, distinct_values, is_blank
 from synthcity_fairvq.table.types.scales import Numbers, Scale, check_finite, to_float
 

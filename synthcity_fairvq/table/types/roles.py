@@ -12,7 +12,8 @@ import numpy as np
 from synthcity_fairvq.options import Role
 from synthcity_fairvq.table.rows import FEW_VALUES, SHORT_LIST
 from synthcity_fairvq.table.types.codes import is_coded_text, why_codes
-from synthcity_fairvq.table.types.dates import DateCounts, Dates, DateText, Durations, Periods
+from synthcity_fairvq.table.types.date_text import DateText
+from synthcity_fairvq.table.types.dates import DateCounts, Dates, Durations, Periods
 from synthcity_fairvq.table.types.dtypes import is_blank
 from synthcity_fairvq.table.types.magnitudes import Magnitudes
 from synthcity_fairvq.table.types.numbers import NumberText
