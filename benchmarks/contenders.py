@@ -128,20 +128,20 @@ def real(job: Job) -> Callable[[], Samplers]:
     return lambda: {"plain": job.train.head}
 
 
-def withheld(job: Job) -> Callable[[], Samplers]:
-    """Training rows drawn again after withholding: the shape and trend errors of a perfect generator that withholds."""
+def suppressed(job: Job) -> Callable[[], Samplers]:
+    """Training rows drawn again after suppression: the errors of a perfect generator that suppresses."""
     import numpy as np
 
-    from synthcity_fairvq.table import Table
+    from synthcity_fairvq.table import fit_table
 
     rng = np.random.default_rng(job.seed)
-    table, rows = Table.fit(job.train, roles=dict.fromkeys(job.categorical, "category"), rng=rng)
+    table, rows = fit_table(job.train, roles=dict.fromkeys(job.categorical, "category"), rng=rng)
     return lambda: {"plain": lambda n: table.decode(rng.choice(rows.values, n), rng)}
 
 
 CONTENDERS: dict[str, Callable[[Job], Callable[[], Samplers]]] = {
     "real": real,
-    "withheld": withheld,
+    "suppressed": suppressed,
     "fair_diffuse_vqvae": partial(ours, "FairDiffuseVQVAE"),
     "rccgan": partial(ours, "RCCGAN"),
     "sdv_ctgan": partial(sdv, "CTGANSynthesizer"),
