@@ -120,3 +120,16 @@ def test_copies_are_found_among_hundreds_of_labels(loans):
     found = privacy_figures(rows[:2400], rows[:500], rows[2400:], roles={"town": "category"})
     assert found["memorised"] > 0.99
     assert found["dcr"] == 0 < found["holdout_dcr"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_chance_is_judged_by_people_and_not_by_their_repeated_rows(seed):
+    rng = np.random.default_rng(seed)
+
+    def people(n):
+        facts = {"age": rng.integers(18, 90, n), "job": rng.choice(list("abcdef"), n)}
+        return pd.DataFrame(facts).assign(pay=rng.lognormal(10, 1, n).round(2), weight=rng.normal(70, 9, n).round(1))
+
+    train, holdout = (people(n).loc[np.arange(n).repeat(15)].reset_index(drop=True) for n in (240, 60))
+    assert evaluate(train, people(2000), holdout=holdout).verdict.copying.status == "no sign"
+    assert evaluate(train, train, holdout=holdout).verdict.copying.status == "signs found"

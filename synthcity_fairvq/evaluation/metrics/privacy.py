@@ -98,8 +98,10 @@ def assess_privacy(
     if tables.holdout is not None:
         real = np.vstack([tables.train, tables.holdout.values])
         probes = tables.synthetic[pick(len(tables.synthetic), n_probes, rng)]
-        _memorised(privacy, space, probes, real, fingerprints(real[:, used]), len(tables.train), rng)
-        _membership(privacy, space, tables, tables.holdout.values, n_probes // 4, rng)
+        # Chance moves both figures by the number of people, however many rows each has.
+        heads = tables.safe.n_people, len(np.unique(tables.holdout.people))
+        _memorised(privacy, space, probes, real, fingerprints(real[:, used]), len(tables.train), sum(heads), rng)
+        _membership(privacy, space, tables, tables.holdout.values, n_probes // 4, heads, rng)
     return privacy
 
 
@@ -110,6 +112,7 @@ def _memorised(
     real: Values,
     prints: np.ndarray,
     n_train: int,
+    n_people: int,
     rng: np.random.Generator,
 ) -> None:
     """How much more often than chance a probe's nearest real row is one of the first `n_train`. Ties are shared."""
@@ -121,7 +124,7 @@ def _memorised(
     share = ((in_train[found] * tied).sum(axis=1) / (in_all[found] * tied).sum(axis=1)).mean()
     chance = n_train / len(real)
     memorised = privacy.metrics["memorised"] = float((share - chance) / (1 - chance))
-    error = np.sqrt(chance / (1 - chance) * (1 / len(probes) + 2 / len(real)))
+    error = np.sqrt(chance / (1 - chance) * (1 / len(probes) + 2 / n_people))
     privacy.too_few_rows = bool(3 * error > 0.75)
     if memorised > max(0.15, 3 * error):
         privacy.signs.append(
@@ -131,14 +134,20 @@ def _memorised(
 
 
 def _membership(
-    privacy: Privacy, space: Space, tables: Tables, holdout: Values, n_probes: int, rng: np.random.Generator
+    privacy: Privacy,
+    space: Space,
+    tables: Tables,
+    holdout: Values,
+    n_probes: int,
+    heads: tuple[int, int],
+    rng: np.random.Generator,
 ) -> None:
     """An attacker holds a real row and guesses, from its distance to the synthetic rows, if it was trained on."""
     members, others = (rows[pick(len(rows), n_probes, rng)] for rows in (tables.train, holdout))
     distance, _ = space.nearest(np.vstack([members, others]), tables.synthetic, 1)
     is_member = np.arange(len(distance)) < len(members)
     auc = privacy.metrics["membership_auc"] = float(roc_auc_score(is_member, -distance[:, 0]))
-    if auc - 0.5 > max(0.05, 3 * np.sqrt((1 / len(members) + 1 / len(others)) / 12)):
+    if auc - 0.5 > max(0.05, 3 * np.sqrt(sum(1 / min(count, n_probes) for count in heads) / 12)):
         privacy.signs.append(f"The synthetic rows help to tell who was in the training rows (AUC {auc:.2f}).")
 
 
