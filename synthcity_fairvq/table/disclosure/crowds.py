@@ -35,6 +35,7 @@ def _crowds(repeats: Repeats, signs: Sequence[Signs], min_count: int) -> Iterato
     counts, ends = [np.bincount(column + 1) for column in each.T], np.array([own.ends for own in signs]).T
     dominant = np.array([held.argmax() - 1 if 4 * held.max() > len(each) else -1 for held in counts])
     namesakes = np.array([chance_of_agreeing(column) for column in each.T]) * len(repeats.sizes)
+    totals = [np.bincount(column + 1) for column in codes.T]
     for group in largest[repeats.sizes[largest] >= max(min_count, 5)]:
         inside, size = repeats.groups == group, repeats.sizes[group]
         some = codes[np.flatnonzero(inside)[:200]]
@@ -46,9 +47,10 @@ def _crowds(repeats: Repeats, signs: Sequence[Signs], min_count: int) -> Iterato
         is_personal = any(signs[j].identifies or signs[j].is_trait for j in facts)
         if telling.sum() < 2 or not (is_personal or 5 * telling.sum() >= len(signs)):
             continue
-        if not _is_one_age(some, each, signs):
+        n_holders = np.array([totals[j][middle[j] + 1] for j in facts])
+        if (size < CROWD and n_holders.min() >= size + min_count) or not _is_one_age(some, each, signs):
             continue
-        others = (codes[:, facts] == middle[facts])[~inside]
+        others = (codes.T[facts] == middle[facts, None]).T[~inside]
         # A value that only this group has may follow from its others. It is evidence only where all values are rare.
         shared = others.sum(0) >= min_count
         rare = facts[~shared & inner]
