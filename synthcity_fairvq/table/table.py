@@ -17,7 +17,7 @@ from synthcity_fairvq.table.disclosure import avoiding
 from synthcity_fairvq.table.relations import Rules
 from synthcity_fairvq.table.rows import Column, Known, Mask, Values
 from synthcity_fairvq.table.summary import tabulate
-from synthcity_fairvq.table.types import Compound, Domain, Field, distinct_values, none_missing
+from synthcity_fairvq.table.types import Compound, Domain, Field, cannot_hold, distinct_values, none_missing
 
 
 @stored("Table")
@@ -77,10 +77,8 @@ class Table:
     @property
     def rules(self) -> tuple[str, ...]:
         """The exact relations between columns that hold in every row of output, as sentences."""
-        rules = zip(
-            (*self.relations.derived, *self.relations.enforced), self.relations.sentences(self.fields), strict=True
-        )
-        return tuple(sentence for rule, sentence in rules if len({self._owners[j] for j in rule.columns}) > 1)
+        rules = (*self.relations.derived, *self.relations.enforced)
+        return tuple(rule.sentence(self.fields) for rule in rules if len({self._owners[j] for j in rule.columns}) > 1)
 
     def index(self, name: Hashable) -> int:
         """The position in `Values` of a column, or of its first part."""
@@ -152,7 +150,7 @@ class Table:
             cells[:, at], unread = field.read(part)
             unknown = unknown | (unread & (field.scale is not None))
         if unknown.any():
-            raise self._cannot_hold(name)
+            raise cannot_hold(name, self._example(name))
         return cells
 
     def excess(self, name: Hashable, series: pd.Series, value: Any, *, upper: bool) -> np.ndarray:
@@ -189,7 +187,7 @@ class Table:
         for name, series in frame.items():
             parts, unread = self._split(name, series)
             if missing_fixed and unread.any():
-                raise self._cannot_hold(name)
+                raise cannot_hold(name, self._example(name))
             lacking = (
                 part.isna().any() and not own.has_missing for part, own in zip(parts, self.parts(name), strict=True)
             )
@@ -324,9 +322,6 @@ class Table:
             return field.show(field.low)
         domain = compound.domain(self.parts(name))
         return listing(domain.options) if domain.options else repr((domain.bounds or (None,))[0])
-
-    def _cannot_hold(self, name: Hashable) -> ValueError:
-        return ValueError(f"Column {name!r} cannot hold what it was given: its values are like {self._example(name)}.")
 
     def _widen(self, values: Values) -> np.ndarray:
         """`values` with a column for each field, which is how rules number them, and with dates on their calendars."""

@@ -9,7 +9,7 @@ from synthcity_fairvq.table.disclosure.people import People, head_counts
 from synthcity_fairvq.table.disclosure.protection import profile_people, protect, sort_columns
 from synthcity_fairvq.table.disclosure.quantiles import Quantiles
 from synthcity_fairvq.table.disclosure.repeats import groups_by, people_by
-from synthcity_fairvq.table.disclosure.rounding import between
+from synthcity_fairvq.table.disclosure.rounding import cut_between
 from synthcity_fairvq.table.disclosure.spikes import SMALLEST_SPIKE, find_spikes, people_per_value
 from synthcity_fairvq.table.disclosure.surrogates import avoiding
 
@@ -21,8 +21,8 @@ __all__ = [
     "People",
     "Quantiles",
     "avoiding",
-    "between",
     "cap_rows",
+    "cut_between",
     "find_spikes",
     "groups_by",
     "head_counts",

@@ -25,6 +25,7 @@ from synthcity_fairvq.table.types import (
     check_finite,
     find_scale,
     infer_role,
+    is_labelled,
     split_role,
 )
 
@@ -62,16 +63,15 @@ def fit_identifier(series: pd.Series, profile: Profile, kind: Kind, surrogate: S
     own[words] = 1 + np.arange(len(words))
     role: Role = "text" if kind in WORDED else "identifier"
     cells, column = own[profile.codes], Column(profile.name, (FILLED, *profile.values.iloc[words]))
-    field = _field(column, role, reason, _dtype(series, profile), cells)
+    field = _field(column, role, reason, profile.dtype_of(series), cells)
     return FittedColumn(replace(field, surrogate=surrogate), cells, cells, np.zeros(len(cells), dtype=bool))
 
 
 def fit_column(
     series: pd.Series, profile: Profile, people: People, declared: str | None, rng: np.random.Generator
 ) -> FittedColumn:
-    dtype, (role, layout) = _dtype(series, profile), split_role(declared)
-    is_labelled = role == "category" or (role is None and series.dtype == "category" and not profile.is_mostly_rare)
-    scale = None if is_labelled or profile.values.empty else find_scale(profile, role, layout)
+    dtype, (role, layout) = profile.dtype_of(series), split_role(declared)
+    scale = None if is_labelled(series, profile, role) or profile.values.empty else find_scale(profile, role, layout)
     if scale is not None:
         check_finite(profile.name, profile.on(scale))
     chosen, reason = (role, DECLARED) if role else infer_role(profile, scale)
@@ -83,21 +83,6 @@ def fit_column(
             f"spelling. Convert it with pd.to_{'datetime' if role == 'date' else 'numeric'}, or give it another role."
         )
     return _numbers(profile, people, chosen, reason, scale, dtype, rng)
-
-
-def _dtype(series: pd.Series, profile: Profile) -> DType:
-    dtype = DType.of(series)
-    if dtype.base == "object" and dtype.categories is None and (profile.codes < 0).any():
-        return replace(dtype, missing=series.iloc[int(profile.codes.argmin())])
-    return dtype
-
-
-def _spell_missing(dtype: DType, profile: Profile, tokens: Mask) -> DType:
-    """`dtype`, with missing values written in the way that is commonest in the source."""
-    rows = profile.rows * tokens
-    if rows.max(initial=0) <= (profile.codes < 0).sum():
-        return dtype
-    return replace(dtype, missing=profile.values.iloc[rows.argmax()])
 
 
 def _field(column: Column, role: Role, reason: str, dtype: DType, cells: np.ndarray) -> Field:
@@ -119,9 +104,8 @@ def _labels(
     labels = tuple(values[at] for at in kept)
     if dtype.categories is not None:
         # A level that nobody holds goes too, or its presence would show that the absent ones have a few holders.
-        dtype = replace(
-            dtype, categories=tuple(level for level in series.cat.categories.tolist() if level in set(labels))
-        )
+        shown = set(labels)
+        dtype = replace(dtype, categories=tuple(level for level in series.cat.categories.tolist() if level in shown))
     raw = np.append(np.argsort(kept + rare), np.nan)[profile.codes]
     is_rare, pool = raw >= len(labels), None
     is_many = needs_pool(is_rare, profile.codes >= 0, people)
@@ -142,7 +126,7 @@ def _numbers(
     parsed, noise = profile.on(scale), float_noise(profile.values.dtype)
     unread = np.isnan(parsed)
     tokens = profile.missing_tokens(unread)
-    dtype = _spell_missing(dtype, profile, tokens)
+    dtype = profile.spell_missing(dtype, tokens)
     raw = np.append(to_grid(parsed, find_step(parsed, noise)), np.nan)[profile.codes]
     # The grid too must be that of many people, and not of one whose extreme value has more decimals.
     step = find_step(raw, noise)

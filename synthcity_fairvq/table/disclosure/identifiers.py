@@ -16,7 +16,7 @@ from stdnum.util import get_number_modules
 from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key, names_no_person
 from synthcity_fairvq.table.disclosure.names import full_names, is_placeholder, name_part
 from synthcity_fairvq.table.rows import FEW_VALUES, Mask
-from synthcity_fairvq.table.types import Dates, Profile, Scale, find_scale, split_role, whole_numbers
+from synthcity_fairvq.table.types import Dates, Profile, Scale, find_scale, split_role, spread, whole_numbers
 
 Kind: TypeAlias = Literal[
     "name", "given name", "surname", "e-mail address", "network address", "long number", "key", "free text"
@@ -82,8 +82,7 @@ def is_named_for_people(profile: Profile) -> bool:
 
 def some_texts(profile: Profile) -> list[str]:
     """A sample of the distinct values, as short texts."""
-    values = profile.values.iloc[:: len(profile.values) // 200 + 1]
-    values = [value.decode("latin-1") if isinstance(value, bytes) else value for value in values]
+    values = [value.decode("latin-1") if isinstance(value, bytes) else value for value in spread(profile.values)]
     return [str(value).strip().removesuffix(".0")[:300] for value in values if not is_placeholder(value)]
 
 
@@ -208,9 +207,10 @@ def unshared_kind(profile: Profile) -> Kind | None:
     """What stands in for labels that are nearly all different, and of which none could be shown."""
     if profile.values.empty or find_scale(profile, None) is not None:
         return None
-    shown = any(not is_placeholder(value) for value in profile.values[profile.common])
+    if any(not is_placeholder(value) for value in profile.values[profile.common]):
+        return None
     filled = profile.rows[[not is_placeholder(value) for value in profile.values]]
-    if shown or len(filled) < 10 or profile.kind not in ("string", "bytes", "mixed", "mixed-integer", "unknown-array"):
+    if len(filled) < 10 or profile.kind not in ("string", "bytes", "mixed", "mixed-integer", "unknown-array"):
         return None
     coded = _share(some_texts(profile), re.compile(r"(?=.*\d)\S+( \S+)?|[A-Z-]+").fullmatch) > 0.8
     if not coded:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table.disclosure.rounding import between, find_heaping
+from synthcity_fairvq.table.disclosure.rounding import between, cut_between, find_heaping
 from synthcity_fairvq.table.disclosure.spikes import people_per_value, spiked
 from synthcity_fairvq.table.rows import Indices, to_grid
 
@@ -104,7 +104,7 @@ def _pools(
         done = end >= last or reached[last] - reached[end] < min_count
         if not done:
             below, above = distinct[end : end + 2]
-            cut = between(below + step, above, step) if above - below > 2.5 * step else above
+            cut = cut_between(below, above, step)
             done = cut > top
         if done:
             yield low, top, float(total[last] - total[start] + rows[start])

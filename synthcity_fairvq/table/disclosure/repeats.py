@@ -112,8 +112,10 @@ class Repeats:
     def agree_on(self, j: int, numbers: np.ndarray | None) -> bool:
         """Whether a column hardly varies within groups, however few they are. Its `numbers` may drift, as ages do."""
         first, second = (self.codes[rows, j] for rows in _neighbours(self.groups, 20))
-        if _agreement(first, second)[0] >= FIXED or numbers is None or not len(first):
-            return bool(_agreement(first, second)[0] >= FIXED)
+        if _agreement(first, second)[0] >= FIXED:
+            return True
+        if numbers is None or not len(first):
+            return False
         within, between = numbers[first] - numbers[second], np.diff(numbers[self.codes[:MOST_PAIRS, j]])
         return bool(pd.Series(within).abs().quantile(FIXED) <= pd.Series(between).abs().median() / 3)
 

@@ -27,6 +27,11 @@ def between(below: float, above: float, step: float) -> float:
     return roundest(below + margin, above - margin, step)
 
 
+def cut_between(below: float, above: float, step: float) -> float:
+    """The least value of the upper of two runs. It is a round number that nobody holds, if there is room."""
+    return between(below + step, above, step) if above - below > 2.5 * step else above
+
+
 def find_heaping(numbers: np.ndarray, step: float, min_count: int) -> tuple[np.ndarray, np.ndarray, float]:
     """How `numbers`, one for each person, are rounded; and by how much they fall short of that, as 9.99 does."""
     found = [(*_heaping(to_grid(numbers + short, step), step, min_count), short) for short in (0.0, step)]

@@ -136,7 +136,7 @@ class Signs:
         steps = np.diff(np.unique(self.numbers[~np.isnan(self.numbers)]))
         return len(steps) > 0 and bool(np.isclose(steps, np.median(steps), rtol=0.11).mean() > 0.7)
 
-    @property
+    @cached_property
     def ends(self) -> tuple[int, int]:
         """The codes of zero or else the least number, and of the greatest."""
         if self.profile.values.dtype.kind not in "iuf" or not self.count:

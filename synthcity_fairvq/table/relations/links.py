@@ -9,16 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table.disclosure import Quantiles, between, people_per_value
+from synthcity_fairvq.table.disclosure import Quantiles, cut_between, people_per_value
 from synthcity_fairvq.table.rows import Indices, Mask, to_grid
 from synthcity_fairvq.table.types import Field
-
-
-def _cut(below: float, above: float, step: float) -> float:
-    """The least value of the upper of two runs. It is a round number that nobody holds, if there is room."""
-    if above - below > 2.5 * step:
-        return between(below + step, above, step)
-    return above
 
 
 @stored("Side")
@@ -56,7 +49,8 @@ class Side:
             for at in range(1, len(starts)):
                 # A run of one value, such as a placeholder, takes in nothing else.
                 below, above = high[at - 1], low[at]
-                cut = above if single[at] else _cut(below, below + step if single[at - 1] and step else above, step)
+                limit = below + step if single[at - 1] and step else above
+                cut = above if single[at] else cut_between(below, limit, step)
                 low[at] = np.nextafter(below, np.inf) if single[at - 1] and not (step or single[at]) else cut
                 high[at - 1] = below if single[at - 1] else to_grid(np.nextafter(cut - step, -np.inf), step)
             # The outer ends would be real values, where the column's own are common ones or nobody's.

@@ -64,9 +64,6 @@ class Rules:
         """Each derived column's parent."""
         return {link.follower.column: link.leader.column for link in self.derived}
 
-    def sentences(self, fields: Sequence[Field]) -> tuple[str, ...]:
-        return tuple(rule.sentence(fields) for rule in (*self.derived, *self.enforced))
-
     def derive(self, cells: np.ndarray) -> None:
         for link in self.derived:
             link.derive(cells)

@@ -5,13 +5,20 @@ from synthcity_fairvq.table.types.date_text import DateText
 from synthcity_fairvq.table.types.dates import DAY, Dates
 from synthcity_fairvq.table.types.dtypes import DType, distinct_values
 from synthcity_fairvq.table.types.expansion import find_compound
-from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate, none_missing
+from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate, cannot_hold, none_missing
 from synthcity_fairvq.table.types.magnitudes import Magnitudes
 from synthcity_fairvq.table.types.numbers import NumberText, number_pattern, plain_number
 from synthcity_fairvq.table.types.profile import Profile
 from synthcity_fairvq.table.types.radix import MixedRadix
-from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, find_scale, infer_role, split_role, whole_numbers
-from synthcity_fairvq.table.types.scales import Scale, check_finite
+from synthcity_fairvq.table.types.roles import (
+    SURROGATE_ROLES,
+    find_scale,
+    infer_role,
+    is_labelled,
+    split_role,
+    whole_numbers,
+)
+from synthcity_fairvq.table.types.scales import Scale, check_finite, spread
 
 __all__ = [
     "DAY",
@@ -29,14 +36,17 @@ __all__ = [
     "Profile",
     "Scale",
     "Surrogate",
+    "cannot_hold",
     "check_finite",
     "distinct_values",
     "find_compound",
     "find_scale",
     "infer_role",
+    "is_labelled",
     "none_missing",
     "number_pattern",
     "plain_number",
     "split_role",
+    "spread",
     "whole_numbers",
 ]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.table.rows import Mask
+from synthcity_fairvq.table.rows import Indices, Mask
 from synthcity_fairvq.table.types.dtypes import DType, distinct_values, is_blank
 from synthcity_fairvq.table.types.fields import Domain, Field, one_value_only
 from synthcity_fairvq.table.types.profile import Profile
@@ -29,11 +29,7 @@ class Compound:
     @staticmethod
     def dtype_of(series: pd.Series, profile: Profile) -> DType:
         """The column's type, with its commonest way to leave a cell empty."""
-        dtype, absent, blanks = DType.of(series), profile.codes < 0, profile.rows * is_blank(profile.values)
-        if blanks.max() > absent.sum():
-            return replace(dtype, missing=profile.values.iloc[blanks.argmax()])
-        is_spelled = dtype.base == "object" and dtype.categories is None and absent.any()
-        return replace(dtype, missing=series.iloc[int(absent.argmax())]) if is_spelled else dtype
+        return profile.spell_missing(profile.dtype_of(series), is_blank(profile.values))
 
     @property
     def later_parts(self) -> dict[str, str]:
@@ -81,12 +77,15 @@ class Compound:
         """What each part holds of a cell that cannot be cut, for it to be suppressed like any rare value."""
         raise NotImplementedError
 
-    def split(self, series: pd.Series) -> tuple[list[pd.Series], Mask]:
-        """The parts, and which cells do not have the column's form."""
+    def _distinct(self, series: pd.Series) -> tuple[Indices, pd.Series]:
         try:
-            codes, values = distinct_values(series)
+            return distinct_values(series)
         except TypeError:
             raise one_value_only(self.name) from None
+
+    def split(self, series: pd.Series) -> tuple[list[pd.Series], Mask]:
+        """The parts, and which cells do not have the column's form."""
+        codes, values = self._distinct(series)
         pieces = np.full((len(values) + 1, 1 + len(self.later_parts)), None, dtype=object)
         unread = np.zeros(len(pieces), dtype=bool)
         for at, (value, blank) in enumerate(zip(values, is_blank(values), strict=True)):

@@ -8,7 +8,7 @@ import pandas as pd
 from synthcity_fairvq.table.types.compounds import Compound
 from synthcity_fairvq.table.types.numbers import NumberText, count_units
 from synthcity_fairvq.table.types.profile import Profile
-from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, find_scale, infer_role, split_role
+from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, find_scale, infer_role, is_labelled, split_role
 from synthcity_fairvq.table.types.spellings import Spellings
 from synthcity_fairvq.table.types.templates import Template
 from synthcity_fairvq.table.types.ticks import find_options
@@ -24,7 +24,7 @@ def find_compound(series: pd.Series, profile: Profile, declared: str | None, *, 
     is_text = profile.kind == "string"
     if role in SURROGATE_ROLES or not (is_text or profile.kind.startswith("mixed")):
         return None
-    if role == "category" or (role is None and series.dtype == "category" and not profile.is_mostly_rare):
+    if is_labelled(series, profile, role):
         return Spellings.of(series, profile) if is_text else None
     scale = find_scale(profile, role, layout)
     may_split = is_text and role != "date" and (role is not None or not keep or profile.is_mostly_rare)

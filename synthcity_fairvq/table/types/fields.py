@@ -58,6 +58,10 @@ def one_value_only(name: Hashable) -> ValueError:
     return ValueError(f"A cell of column {name!r} takes one value. To allow several, use a condition with 'in'.")
 
 
+def cannot_hold(name: Hashable, example: str) -> ValueError:
+    return ValueError(f"Column {name!r} cannot hold what it was given: its values are like {example}.")
+
+
 def none_missing(name: Hashable) -> ValueError:
     return ValueError(f"A missing value was asked of column {name!r}, which has none in the source.")
 
@@ -155,7 +159,7 @@ class Field:
                 unknown |= (cells < limits.min) | (cells > limits.max)
         if unknown.any() and (missing_fixed or (self.scale is not None and self.dtype.base != "object")):
             if self.scale is not None:
-                raise self.cannot_hold()
+                raise cannot_hold(self.name, self.show(self.low))
             raise ValueError(
                 f"Column {self.name!r} was given a label that it does not have, or that too few people hold for it to "
                 f"be kept. {suggest(series[unknown].iloc[0], self.labels)}"
@@ -171,11 +175,6 @@ class Field:
             return value
         cell = self.read(pd.Series([value]))[0][0]
         return value if np.isnan(cell) else float(cell)
-
-    def cannot_hold(self) -> ValueError:
-        return ValueError(
-            f"Column {self.name!r} cannot hold what it was given: its values are like {self.show(self.low)}."
-        )
 
     @property
     def _limits(self) -> np.iinfo | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from uuid import UUID
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.table.rows import FEW_VALUES, Indices, Mask
-from synthcity_fairvq.table.types.dtypes import distinct_values, is_blank
+from synthcity_fairvq.table.types.dtypes import DType, distinct_values, is_blank
 from synthcity_fairvq.table.types.scales import LONGEST_CELL, Scale, spread
 
 _CELL_TYPES = (
@@ -93,6 +93,20 @@ class Profile:
         if scale not in self._parsed:
             self._parsed[scale] = scale.parse(self.values)
         return self._parsed[scale]
+
+    def dtype_of(self, series: pd.Series) -> DType:
+        """The type of the profiled `series`, with its own object for a missing value."""
+        dtype = DType.of(series)
+        if dtype.base == "object" and dtype.categories is None and (self.codes < 0).any():
+            return replace(dtype, missing=series.iloc[int(self.codes.argmin())])
+        return dtype
+
+    def spell_missing(self, dtype: DType, tokens: Mask) -> DType:
+        """`dtype`, with missing values written as the commonest of the `tokens`, if that is commoner than they are."""
+        rows = self.rows * tokens
+        if rows.max(initial=0) <= (self.codes < 0).sum():
+            return dtype
+        return replace(dtype, missing=self.values.iloc[rows.argmax()])
 
     def share_matching(self, pattern: re.Pattern[str] | str) -> float:
         some = spread(self.values)

@@ -8,6 +8,7 @@ import re
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from synthcity_fairvq.options import Role
 from synthcity_fairvq.table.rows import FEW_VALUES, SHORT_LIST
@@ -35,6 +36,11 @@ def split_role(declared: str | None) -> tuple[Role | None, str]:
     if isinstance(declared, str) and declared.startswith("date:"):
         return "date", declared.removeprefix("date:")
     return cast("Role | None", declared), ""
+
+
+def is_labelled(series: pd.Series, profile: Profile, role: Role | None) -> bool:
+    """Whether the user has said that a column holds labels, by its role or by its type."""
+    return role == "category" or (role is None and series.dtype == "category" and not profile.is_mostly_rare)
 
 
 def find_scale(profile: Profile, role: Role | None, layout: str = "") -> Scale | None:

@@ -14,8 +14,8 @@ import pandas as pd
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table.rows import Mask
 from synthcity_fairvq.table.types.compounds import Compound
-from synthcity_fairvq.table.types.dtypes import DType, distinct_values
-from synthcity_fairvq.table.types.fields import Field, one_value_only
+from synthcity_fairvq.table.types.dtypes import DType
+from synthcity_fairvq.table.types.fields import Field
 from synthcity_fairvq.table.types.profile import Profile
 
 
@@ -64,10 +64,7 @@ class Spellings(Compound):
         return self._exact.get(text := _tidy(value), self._caseless.get(text.casefold(), value))
 
     def split(self, series: pd.Series) -> tuple[list[pd.Series], Mask]:
-        try:
-            codes, values = distinct_values(series)
-        except TypeError:
-            raise one_value_only(self.name) from None
+        codes, values = self._distinct(series)
         labels = np.array([*map(self._label, values), None], dtype=object)
         changed = np.append(labels[:-1] != values.to_numpy(dtype=object), False)
         part = series.reset_index(drop=True)

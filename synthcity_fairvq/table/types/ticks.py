@@ -101,9 +101,22 @@ def _fitted(series: pd.Series, profile: Profile, marks: Punctuation) -> Ticks | 
     return Ticks(profile.name, dtype, marks, options or tuple(sorted(kept)), kept[0])
 
 
+@dataclass(frozen=True)
+class _Answers(Compound):
+    """Cells that list options. Every part is a category, and no role would have another fit split them."""
+
+    marks: Punctuation
+
+    def role(self, declared: str | None) -> str | None:
+        return "category"
+
+    def declaration(self, fields: Sequence[Field]) -> str | None:
+        return None
+
+
 @stored("Ticks")
 @dataclass(frozen=True)
-class Ticks(Compound):
+class Ticks(_Answers):
     """A first part that says whether there is an answer, and a flag for each common option.
 
     Attributes:
@@ -111,7 +124,6 @@ class Ticks(Compound):
         commonest: The option of an answer that has lost all its ticks.
     """
 
-    marks: Punctuation
     options: tuple[str, ...]
     commonest: str
 
@@ -122,12 +134,6 @@ class Ticks(Compound):
     @property
     def reason(self) -> str:
         return "its cells list options that combine freely"
-
-    def role(self, declared: str | None) -> str | None:
-        return "category"
-
-    def declaration(self, fields: Sequence[Field]) -> str | None:
-        return None
 
     @cached_property
     def _known(self) -> set[str]:
@@ -169,10 +175,9 @@ class Ticks(Compound):
 
 @stored("Ranks")
 @dataclass(frozen=True)
-class Ranks(Compound):
+class Ranks(_Answers):
     """A part for each place of a ranking, which holds the option in that place. An answer fills at least `fewest`."""
 
-    marks: Punctuation
     n_places: Annotated[int, Range(1, SHORT_LIST)]
     fewest: int
 
@@ -186,12 +191,6 @@ class Ranks(Compound):
     @property
     def reason(self) -> str:
         return "its cells rank options"
-
-    def role(self, declared: str | None) -> str | None:
-        return "category"
-
-    def declaration(self, fields: Sequence[Field]) -> str | None:
-        return None
 
     def cut(self, value: Any) -> Sequence[Any] | None:
         return self.stray(value) if len(self.marks.split(str(value))) <= self.n_places else None
