@@ -23,22 +23,31 @@ Samplers = dict[str, Callable[[int], pd.DataFrame]]
 
 @dataclass
 class Job:
-    """A training table, the roles of its columns, and the generator's options."""
+    """A training table, the roles of its columns, and the generator's options. Without `categorical`, each guesses."""
 
     train: pd.DataFrame
-    target: str
+    target: str | None
     positive: str | None
     protected: list[str]
-    categorical: list[str]
+    categorical: list[str] | None
     seed: int
     options: dict[str, Any]
 
     @property
     def labelled(self) -> pd.DataFrame:
         """The table with its categories as text, for peers that go by type."""
-        return self.train.assign(
-            **{c: self.train[c].map(str, na_action="ignore").astype(object) for c in self.categorical}
-        )
+        return self.train.assign(**{c: self.train[c].map(str, na_action="ignore").astype(object) for c in self.labels})
+
+    @property
+    def labels(self) -> list[str]:
+        return self.categorical or []
+
+    @property
+    def dates(self) -> dict[str, pd.Series]:
+        """The text columns that hold dates, parsed, for peers that would take them for labels."""
+        texts = (column.dropna().astype(str) for _, column in self.train.items() if column.dtype.kind == "O")
+        names = [text.name for text in texts if text.str.match(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}").mean() > 0.9]
+        return {name: pd.to_datetime(self.train[name], format="mixed") for name in names}
 
 
 def ours(name: str, job: Job) -> Callable[[], Samplers]:
@@ -55,7 +64,7 @@ def ours(name: str, job: Job) -> Callable[[], Samplers]:
         }
 
     def fit() -> Samplers:
-        roles = dict.fromkeys(job.categorical, "category")
+        roles = dict.fromkeys(job.labels, "category")
         model.fit(job.train, protected=job.protected, outcome=job.target, roles=roles)
         return {k: partial(model.sample, random_state=job.seed, **v) for k, v in settings.items()}
 
@@ -66,7 +75,7 @@ def sdv(name: str, job: Job) -> Callable[[], Samplers]:
     import sdv.single_table
     from sdv.metadata import Metadata
 
-    columns = {c: {"sdtype": "categorical" if c in job.categorical else "numerical"} for c in job.train}
+    columns = {c: {"sdtype": "categorical" if c in job.labels else "numerical"} for c in job.train}
     metadata = Metadata.load_from_dict({"tables": {"t": {"columns": columns}}})
     model = getattr(sdv.single_table, name)(metadata, **job.options)
 
@@ -95,11 +104,13 @@ def synthcity(name: str, job: Job) -> Callable[[], Samplers]:
 def tabular_argn(job: Job) -> Callable[[], Samplers]:
     from mostlyai.engine import TabularARGN
 
-    types = {c: "TABULAR_CATEGORICAL" if c in job.categorical else "TABULAR_NUMERIC_AUTO" for c in job.train}
-    model = TabularARGN(tgt_encoding_types=types, random_state=job.seed, **job.options)
+    types = {c: "TABULAR_CATEGORICAL" if c in job.labels else "TABULAR_NUMERIC_AUTO" for c in job.train}
+    model = TabularARGN(
+        tgt_encoding_types=None if job.categorical is None else types, random_state=job.seed, **job.options
+    )
 
     def fit() -> Samplers:
-        model.fit(job.labelled)
+        model.fit(job.labelled.assign(**job.dates) if job.categorical is None else job.labelled)
         samplers: Samplers = {"plain": model.sample}
         if job.protected:
             fairness = {"target_column": job.target, "sensitive_columns": job.protected}
@@ -112,13 +123,32 @@ def tabular_argn(job: Job) -> Callable[[], Samplers]:
 def tabfairgdt(job: Job) -> Callable[[], Samplers]:
     from tabfairgdt import TABFAIRGDT
 
-    types = {c: "category" if c in job.categorical else "float" for c in job.train}
-    types |= {c: "int" for c in job.train.select_dtypes("integer") if c not in job.categorical}
+    types = {c: "category" if c in job.labels else "float" for c in job.train}
+    types |= {c: "int" for c in job.train.select_dtypes("integer") if c not in job.labels}
     model = TABFAIRGDT(protected_attribute=job.protected[0], target=job.target, dtype_map=types, seed=job.seed)
 
     def fit() -> Samplers:
         model.fit(job.labelled.astype(types), lamda=1.0)
         return {"parity": lambda n: model.generate(k=n)}
+
+    return fit
+
+
+def synthpop(job: Job) -> Callable[[], Samplers]:
+    """synthpop-py has no dates, so it gets them as seconds."""
+    from synthpop import Synthesiser
+
+    model, dates = Synthesiser(random_seed=job.seed), job.dates
+
+    def sample(n: int) -> pd.DataFrame:
+        rows = model.generate(n)
+        return rows.assign(
+            **{name: pd.to_datetime(rows[name].astype(float), unit="s").dt.round("min") for name in dates}
+        )
+
+    def fit() -> Samplers:
+        model.fit(job.labelled.assign(**{c: (d - pd.Timestamp(0)).dt.total_seconds() for c, d in dates.items()}))
+        return {"plain": sample}
 
     return fit
 
@@ -135,7 +165,7 @@ def suppressed(job: Job) -> Callable[[], Samplers]:
     from synthcity_fairvq.table import fit_table
 
     rng = np.random.default_rng(job.seed)
-    table, rows = fit_table(job.train, roles=dict.fromkeys(job.categorical, "category"), rng=rng)
+    table, rows = fit_table(job.train, roles=dict.fromkeys(job.labels, "category"), rng=rng)
     return lambda: {"plain": lambda n: table.decode(rng.choice(rows.values, n), rng)}
 
 
@@ -149,6 +179,7 @@ CONTENDERS: dict[str, Callable[[Job], Callable[[], Samplers]]] = {
     **{f"synthcity_{name}": partial(synthcity, name) for name in ("ctgan", "ddpm", "arf", "decaf")},
     "tabular_argn": tabular_argn,
     "tabfairgdt": tabfairgdt,
+    "synthpop": synthpop,
 }
 
 

@@ -61,7 +61,16 @@ class PrivacyOptions(TypedDict, total=False):
 
 
 class RuleOptions(TypedDict, total=False):
-    rules: Annotated[bool, Option(True, "find exact relations between columns, and keep them in every row")]
+    rules: Annotated[
+        bool | Sequence[str],
+        Option(
+            True,
+            "a comparison or an equation that every row keeps, beside those that are found",
+            "RULE",
+            ("--rule",),
+            off="no rule is sought",
+        ),
+    ]
 
 
 class ColumnOptions(TypedDict, total=False):
@@ -143,6 +152,8 @@ def select(kind: type[Options], *layers: Mapping[str, Any]) -> Options:
         check(name, chosen[name], hints_of(kind)[name])
         if isinstance(chosen[name], Mapping):
             chosen[name] = dict(chosen[name])
+        elif isinstance(chosen[name], list):
+            chosen[name] = list(chosen[name])
     return cast(Options, chosen)
 
 

@@ -83,9 +83,7 @@ class Synthesizer:
         check_frame(data)
         named = settle_columns(resolve(FitOptions, options), data.columns)
         train, sampling = partial(type(self).train, self.config), self.sampling_for(named["protected"])
-        self._pipeline = fit_pipeline(
-            data, train, self.config.teacher_people, named, self.settings, sampling, self._device
-        )
+        self._pipeline = fit_pipeline(data, train, self.config, named, self.settings, sampling, self._device)
         self.restart(self.settings["random_state"])
         return self
 

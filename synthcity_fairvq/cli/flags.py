@@ -93,10 +93,10 @@ def add_options(command: argparse.ArgumentParser, title: str, names: Iterable[st
         if _flags(name)[-1] in command._option_string_actions:
             continue
         option, types = _OPTIONS[name], _types(_HINTS[name])
-        if option.default is True:
+        if option.default is True and not option.metavar:
             add(*_flags(name), dest=name, action="store_false", default=None, help=f"do not {option.help}")
             continue
-        repeats = option.default == () or "=" in (option.metavar or "")
+        repeats = option.default == () or option.default is True or "=" in (option.metavar or "")
         add(
             *_flags(name),
             dest=name,
@@ -104,7 +104,9 @@ def add_options(command: argparse.ArgumentParser, title: str, names: Iterable[st
             type=_READERS.get(option.metavar, float if float in types else str),
             choices=None if option.metavar else [each for each in types if isinstance(each, str)],
             metavar=option.metavar,
-            help="* " * repeats + option.help + (f" (default: {option.default})" if option.default else ""),
+            help="* " * repeats
+            + option.help
+            + (f" (default: {option.default})" if option.default and not repeats else ""),
         )
         if option.off:
             add(f"--no-{name}", dest=name, action="store_false", default=None, help=option.off)

@@ -56,6 +56,8 @@ def _rule(hint: Any, value: Any, limits: Range) -> tuple[bool, str]:
         valid = isinstance(value, tuple | list) and len(value) == len(arguments)
         valid = valid and all(_rule(*pair, limits)[0] for pair in zip(arguments, value, strict=True))
         return valid, f"{len(arguments)} values, each {_rule(arguments[0], None, limits)[1]}"
+    if origin is Sequence and arguments == (str,):
+        return isinstance(value, tuple | list) and all(isinstance(each, str) for each in value), "a list of texts"
     if origin is Mapping:
         return isinstance(value, Mapping), "a mapping"
     if hint is bool:

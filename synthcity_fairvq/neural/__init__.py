@@ -1,11 +1,10 @@
 """What both generators use: the encoding of rows, the training loop, the optimiser and calibration."""
 
 from synthcity_fairvq.neural.calibration import calibrate
-from synthcity_fairvq.neural.encoding import KNOTS, Coder, Encoding, Smooth
+from synthcity_fairvq.neural.encoding import FEWEST_SCORES, KNOTS, Coder, Encoding, Smooth, fit_number
 from synthcity_fairvq.neural.engine import TEACHER_PEOPLE, Engine, Grouping, Train
 from synthcity_fairvq.neural.optimizer import Soap
 from synthcity_fairvq.neural.segments import LIMIT, Segments
-from synthcity_fairvq.neural.teacher import teacher_rows
 from synthcity_fairvq.neural.training import (
     Run,
     Stage,
@@ -18,6 +17,7 @@ from synthcity_fairvq.neural.training import (
 )
 
 __all__ = [
+    "FEWEST_SCORES",
     "KNOTS",
     "LIMIT",
     "TEACHER_PEOPLE",
@@ -34,9 +34,9 @@ __all__ = [
     "batches",
     "building",
     "calibrate",
+    "fit_number",
     "restore",
     "reuse_freed_memory",
-    "teacher_rows",
     "torch_generator",
     "weights_of",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -86,11 +87,18 @@ class Coder:
             codes = np.where(exact | (self.smooth is None), self.atom_codes[at], codes)
         return codes
 
-    def cells(self, codes: Indices, scores: np.ndarray | None, values: Values, rng: np.random.Generator) -> np.ndarray:
+    def cells(
+        self,
+        codes: Indices,
+        scores: np.ndarray | None,
+        columns: Mapping[int, np.ndarray] | np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """`columns` has the cells of each of `sources`, by position."""
         cells = np.empty(len(codes)) if self.smooth is None or scores is None else self.smooth.numbers(scores)
         for offset, source in enumerate(self.sources):
             assert self.smooth is not None
-            other = values[:, source]
+            other = columns[source]
             inside = (other >= self.smooth.whole.low[0]) & (other <= self.smooth.whole.high[-1])
             np.copyto(cells, other, where=(codes == self.n_atom_codes + offset) & inside)
         exact = codes < self.n_atom_codes
@@ -113,20 +121,27 @@ def _fit_coder(rows: TrainingRows, index: int, earlier: list[Coder], rng: np.ran
         labels = counts[~np.isnan(atoms)]
         codes = pool_labels(rows, index, labels)
         return Coder(atoms, np.r_[codes, codes.max(initial=-1) + 1][: len(atoms)], counts)
+    alike = [j for j, other in enumerate(earlier) if other.smooth and rows.columns[j].step == column.step]
+    return fit_number(cells, column.step, rows, alike, rng, ample)
 
+
+def fit_number(
+    cells: np.ndarray, step: float, rows: TrainingRows, alike: list[int], rng: np.random.Generator, ample: int
+) -> Coder:
+    """The codes of a number that has a cell for each of `rows`, and may repeat their columns `alike`."""
+    atoms, counts = np.unique(cells, return_counts=True)
     own = np.isnan(atoms) | np.isin(atoms, find_spikes(cells, rows.people, rows.min_count, ample))
     coder = Coder(atoms[own], np.arange(own.sum()), counts[own])
     rest = ~np.isnan(cells) & ~np.isin(cells, coder.atoms)
     # With too few people for a bin, the rest take the nearest atom's code.
     if len(np.unique(rows.people[rest])) < rows.min_count and (not rest.any() or not np.isnan(coder.atoms).all()):
         return coder
-    alike = [j for j, other in enumerate(earlier) if other.smooth and rows.columns[j].step == column.step]
     some = slice(None, None, -(-len(cells) // 5000))
     sources = [alike[j] for j in find_sources(np.where(rest, cells, np.nan)[some], rows.values[some][:, alike])]
     fresh = rest & (cells[:, None] != rows.values[:, sources]).all(1)
     fresh = fresh if len(np.unique(rows.people[fresh])) >= rows.min_count else rest
     whole, ordinary = (
-        Quantiles.fit(cells[kept], column.step, rows.min_count, rows.people[kept]) for kept in (~np.isnan(cells), fresh)
+        Quantiles.fit(cells[kept], step, rows.min_count, rows.people[kept]) for kept in (~np.isnan(cells), fresh)
     )
     smooth = Smooth(whole, ordinary, KNOTS)
     return replace(
@@ -189,7 +204,7 @@ class Encoding:
         score_of = dict(zip(self.scored, scores.T, strict=True))
         only_code = np.zeros(len(codes), dtype=np.int64)
         for j, coder in enumerate(self.coders):
-            values[:, j] = coder.cells(code_of.get(j, only_code), score_of.get(j), values, rng)
+            values[:, j] = coder.cells(code_of.get(j, only_code), score_of.get(j), values.T, rng)
             if known is not None:
                 np.copyto(values[:, j], known.values[:, j], where=known.fixed[:, j])
         return values

@@ -10,6 +10,7 @@ from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.neural import Engine, Stage
 from synthcity_fairvq.options import FitOptions, Sampling, select
 from synthcity_fairvq.table import Table
+from synthcity_fairvq.trees import Chain
 
 
 @stored("Pipeline")
@@ -19,6 +20,7 @@ class Pipeline:
 
     Attributes:
         named: What the fit was told, but for `bins` and `roles`, which `groups` and `table` hold.
+        chain: The trees that calibrate the rows of `engine`. None under a paper's preset, and in version 1 files.
         obstacle: Why fairness cannot be switched on, if it cannot.
         keys_follow_request: False in version 1 files, where a seed alone decides the keys.
     """
@@ -27,6 +29,7 @@ class Pipeline:
     named: FitOptions
     groups: Groups
     engine: Engine
+    chain: Chain | None
     outcome_step: OutcomeStep | None
     obstacle: str | None
     stages: list[Stage]

@@ -1,13 +1,14 @@
 """The path of a table, written once for both generators.
 
-fit:     read types → protect individuals → find relations → train → learn the fairness step
-sample:  draw → apply fairness → derive and write back
+fit:     read types → protect individuals → find relations → train → calibrate → learn the fairness step
+sample:  draw → calibrate → apply fairness → derive and write back
 """
 
 from __future__ import annotations
 
 import time
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -15,20 +16,32 @@ import torch
 
 from synthcity_fairvq.common import notify
 from synthcity_fairvq.fairness import OutcomeStep, allot
-from synthcity_fairvq.neural import Grouping, Run, Train, teacher_rows
+from synthcity_fairvq.neural import Grouping, Run, Train
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
 from synthcity_fairvq.table import Indices, Known, Values, cap_rows, fit_table
+from synthcity_fairvq.trees import fit_chain, teacher_rows
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
-SHARE_BEFORE_STEP, SHARE_ALONE = 0.8, 0.97
+SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
+SHARE_OF_TREES = 0.25
+TRIAL_ROWS = 20_000
+MOST_CANDIDATES = 8
+"""Draws for a row whose given cells, or whose limits, the first one may not suit."""
+
+
+class TreeConfig(Protocol):
+    """What both generators' configurations say of the trees."""
+
+    trees: bool
+    teacher_people: int
 
 
 def fit_pipeline(
     frame: pd.DataFrame,
     train: Train,
-    teacher_people: int,
+    config: TreeConfig,
     named: FitOptions,
     settings: Settings,
     sampling: Sampling,
@@ -37,15 +50,17 @@ def fit_pipeline(
     began, rng, budget = time.monotonic(), np.random.default_rng(settings["random_state"]), settings["max_seconds"]
 
     # Read types, protect individuals, find relations. Nothing after this sees `frame`.
-    table, rows = fit_table(frame, keep=modelled_columns(named), rng=rng, **select(TableOptions, named, settings))
+    options, search = select(TableOptions, named, settings), settings["preset"] != "paper"
+    table, rows = fit_table(frame, keep=modelled_columns(named), search=search, rng=rng, **options)
     rows = cap_rows(rows, rng)
     groups, obstacle = find_groups(table, rows, named, sampling)
+    chain = None
+    if config.trees:
+        until, calendars = budget and began + budget * SHARE_OF_TREES, settings["rules"] is not False
+        chain = fit_chain(table, rows, groups.columns, rng, calendars=calendars, deadline=until)
 
     # Train. The networks never see the rows of a small table, which they would learn by heart.
-    taught = rows
-    if rows.n_people < teacher_people:
-        taught = teacher_rows(rows, rng)
-        taught = replace(taught, values=table.enforce(taught.values, np.zeros(taught.values.shape, bool), rng))
+    taught = teacher_rows(chain, table, rows, rng) if chain and rows.n_people < config.teacher_people else rows
     has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
     deadline = budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE)
     run = Run.under(settings, device, rng, deadline, each=len(taught.values) / len(rows.values))
@@ -53,7 +68,13 @@ def fit_pipeline(
         engine = train(taught, Grouping(groups.of(taught.values), len(groups.names), groups.columns), run)
     if any(stage.stopped == "time budget" for stage in run.stages):
         notify(f"max_seconds={budget:g} cut training short: a longer fit gives more faithful rows.")
-    pipeline = Pipeline(table, named, groups, engine, None, obstacle, run.stages, len(frame))
+
+    # Calibrate: set the generator's distributions beside the real ones, in every leaf of the trees.
+    if chain is not None:
+        trial = Known.nothing(TRIAL_ROWS // 4 if budget else TRIAL_ROWS, len(table.columns))
+        drawn = engine.sample(trial, rng, device, groups=None, guidance=1.0)
+        chain = chain.calibrated(drawn, table, rng, taught=taught is not rows)[0]
+    pipeline = Pipeline(table, named, groups, engine, chain, None, obstacle, run.stages, len(frame))
     if not has_step:
         return pipeline
 
@@ -84,9 +105,32 @@ def generate(
     rng: np.random.Generator,
     device: torch.device,
 ) -> Values:
-    """The generator's own rows, made to keep the table's rules."""
-    values = pipeline.engine.sample(known, rng, device, groups=groups, guidance=guidance)
-    return pipeline.table.enforce(values, known.fixed, rng)
+    """The generator's rows, calibrated by the trees and made to keep the table's rules."""
+    return pipeline.table.enforce(_propose(pipeline, known, groups, guidance, rng, device), known.fixed, rng)
+
+
+def _propose(
+    pipeline: Pipeline,
+    known: Known,
+    groups: Indices | None,
+    guidance: float,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> Values:
+    """Where the trees cannot change a cell, they choose among several rows instead: importance resampling."""
+    if pipeline.chain is None:
+        return pipeline.engine.sample(known, rng, device, groups=groups, guidance=guidance)
+    chosen, best, rows = np.empty_like(known.values), np.full(len(known), -np.inf), np.arange(len(known))
+    for _ in range(MOST_CANDIDATES):
+        wanted = None if groups is None else groups[rows]
+        values = pipeline.engine.sample(known[rows], rng, device, groups=wanted, guidance=guidance)
+        values, weights, contested = pipeline.chain.apply(values, known.fixed[rows], pipeline.table, rng)
+        keys = weights + rng.gumbel(size=len(rows))
+        better = keys > best[rows]
+        chosen[rows[better]], best[rows[better]] = values[better], keys[better]
+        if not len(rows := rows[contested]):
+            break
+    return chosen
 
 
 def draw(
@@ -114,7 +158,7 @@ def draw(
         if after := table.indices(pipeline.named["after_outcome"]):
             stays = np.ones_like(fixed)
             stays[:, after] = fixed[:, after]
-            rows = pipeline.engine.sample(Known(rows, stays), for_repair, device, groups=None, guidance=1.0)
+            rows = _propose(pipeline, Known(rows, stays), None, 1.0, for_repair, device)
         values[changed] = table.enforce(rows, fixed, for_repair)
     return values, int((values[changed, step.column] != wished[changed]).sum())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ from synthcity_fairvq.pipeline.complete import consensus, without_missing
 from synthcity_fairvq.pipeline.conditions import Condition
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.flow import draw
-from synthcity_fairvq.table import Indices, Known, Values
+from synthcity_fairvq.table import Indices, Known, Mask, Values
 
 MOST_ROWS = 100_000
 MOST_CELLS = 4_000_000
@@ -72,6 +73,8 @@ class Batches:
         if self.sampling["group_shares"] != "real" or not (known.fixed.any() or self.conditions):
             groups = allot(self.pipeline.groups.shares(self.sampling["group_shares"]), n, for_request)
         values = self._fill(known, groups, for_rows) if self.missing_fixed else self._impute(known, for_rows)
+        if known.fixed.any():
+            table.report_broken(values, known.fixed)
         rows = table.decode(
             values, for_decoding, first_row=self.first_row + start, given=given, missing_fixed=self.missing_fixed
         )
@@ -101,18 +104,19 @@ class Batches:
         """Draw for each row until it meets the conditions, and lies in its group where users chose the shares."""
         pipeline = self.pipeline
         filled, waiting = np.empty_like(known.values), np.arange(len(known))
-        failures, copies, misses, undone = np.zeros(len(self.conditions) + 1), 1, 0, 0
+        failures, copies, misses, undone = Counter[str](), 1, 0, 0
         while len(waiting):
             slots = np.tile(waiting, copies)
             if self.conditions:
                 slots = slots[: MOST_MISSES // 4]
             wanted = None if groups is None else groups[slots]
             values, overridden = draw(pipeline, known[slots], wanted, self.sampling, rng, self.device)
-            met = self._met(values, wanted, rng)
-            accepted = np.flatnonzero(met.all(0))
+            met = self._met(values, known.fixed[slots].any(1), wanted, rng)
+            accepted = np.flatnonzero(np.all([np.ones(len(slots), dtype=bool), *met.values()], axis=0))
             done, first = np.unique(slots[accepted], return_index=True)
             filled[done], waiting = values[accepted[first]], np.setdiff1d(waiting, done, assume_unique=True)
-            failures, undone = failures + (~met).sum(1), undone + overridden
+            failures += Counter({what: int((~rows).sum()) for what, rows in met.items()})
+            undone += overridden
             misses = 0 if len(done) else misses + len(slots)
             if misses >= MOST_MISSES:
                 raise ValueError(self._impossible(failures, len(known) - len(waiting), len(known)))
@@ -125,13 +129,17 @@ class Batches:
             notify(f"The table's rules overrode the fairness step in {undone} row(s).")
         return filled
 
-    def _met(self, values: Values, groups: Indices | None, rng: np.random.Generator) -> np.ndarray:
-        """(conditions + 1, rows): whether each row meets each condition, and last whether it is in its group."""
-        rows = self.pipeline.table.decode(values, rng) if self.conditions else None
-        in_group = np.ones(len(values), dtype=bool)
-        if self.sampling["group_shares"] != "real":
-            in_group = self.pipeline.groups.of(values) == groups
-        return np.stack([*(condition.holds(rows, self.pipeline.table) for condition in self.conditions), in_group])
+    def _met(
+        self, values: Values, has_given: Mask, groups: Indices | None, rng: np.random.Generator
+    ) -> dict[str, Mask]:
+        """The rows that meet each condition, declared rule and group. A given cell may rule a rule out for good."""
+        table, shares = self.pipeline.table, self.sampling["group_shares"]
+        rows = table.decode(values, rng) if self.conditions else None
+        met = {str(condition): condition.holds(rows, table) for condition in self.conditions}
+        met |= {f"the rule {text!r}": ~broken | has_given for text, broken in table.declared_broken(values).items()}
+        if shares != "real":
+            met[f"group_shares={shares!r}"] = self.pipeline.groups.of(values) == groups
+        return met
 
     def _steered(self, known: Known, accepted: Values, rng: np.random.Generator) -> Known:
         table, names = self.pipeline.table, list(dict.fromkeys(condition.column for condition in self.conditions))
@@ -139,7 +147,6 @@ class Batches:
         examples = examples[rng.integers(len(accepted), size=len(known))]
         return Known(np.where(known.fixed, known.values, examples.values), known.fixed | examples.fixed)
 
-    def _impossible(self, failures: np.ndarray, reached: int, wanted: int) -> str:
-        rules = [*map(str, self.conditions), f"group_shares={self.sampling['group_shares']!r}"]
-        culprits = " together with ".join(rules[i] for i in np.argsort(-failures, kind="stable") if failures[i])
+    def _impossible(self, failures: Counter[str], reached: int, wanted: int) -> str:
+        culprits = " together with ".join(what for what, _ in failures.most_common())
         return f"None of {MOST_MISSES:,} generated rows met {culprits}. {reached} of {wanted} rows were reached."

@@ -16,6 +16,7 @@ from synthcity_fairvq.rccgan.networks import POSITIONS
 class Config:
     """Every choice in RCC-GAN. docs/rccgan.md explains each; None means that the table's size decides."""
 
+    trees: bool = True
     teacher_people: Count = TEACHER_PEOPLE
     # Columns
     scale: Literal["scores", "values"] = "scores"
@@ -55,6 +56,7 @@ class Config:
 PRESETS = {
     "default": Config(),
     "paper": Config(
+        trees=False,
         teacher_people=0,
         scale="values",
         rarest_condition=0.0,

@@ -20,13 +20,23 @@ def consumed_by(constraint: Any, metadata: Metadata) -> set[str]:
 def is_met_by_rejection(constraint: Any, metadata: Metadata, named: Collection[Hashable]) -> bool:
     """Whether to model the constraint's columns as they are, and draw again the rows that break it.
 
-    The table layer finds orderings and increments by itself, and keeps them in the columns' own precision.
+    The table layer keeps orderings as rules, and finds increments by itself, in the columns' own precision.
     The `named` columns must reach the generator as they are, for fairness to apply to them.
     """
     if not isinstance(constraint, BaseConstraint):
         return False
     consumed = consumed_by(constraint, metadata)
     return isinstance(constraint, (Inequality, Range, FixedIncrements)) or not consumed.isdisjoint(named)
+
+
+def as_rule(constraint: Any) -> tuple[list[str], str] | None:
+    """The columns of an `Inequality` or a `Range` in order, and what `rules=` would say of them."""
+    if not isinstance(constraint, Inequality | Range):
+        return None
+    places = ("low", "middle", "high") if isinstance(constraint, Range) else ("low", "high")
+    names = [getattr(constraint, f"_{place}_column_name") for place in places]
+    sign = " <= " if constraint._operator(0, 0) else " < "
+    return names, sign.join(f"`{name.replace('`', '``')}`" for name in names)
 
 
 def may_learn_from(

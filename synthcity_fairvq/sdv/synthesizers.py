@@ -18,7 +18,7 @@ from typing_extensions import Unpack
 from synthcity_fairvq.common import check_names, notify
 from synthcity_fairvq.options import FitOptions, Sampling, select, takes
 from synthcity_fairvq.sdv.arguments import from_ctgan
-from synthcity_fairvq.sdv.constraints import consumed_by, is_met_by_rejection
+from synthcity_fairvq.sdv.constraints import as_rule, consumed_by, is_met_by_rejection
 from synthcity_fairvq.sdv.suppression import SuppressingSynthesizer
 from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
 from synthcity_fairvq.table import people_line
@@ -120,8 +120,17 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
             notify(people_line(found))
             processed = processed.assign(**{PERSON: found.of_row})
         entity = PERSON if PERSON in processed else None
+        self._declare_rules(roles)
         self.model.fit(processed, **select(FitOptions, self._fit_options, {"roles": roles, "entity": entity}))
         self._model = Sampler(self.model)
+
+    def _declare_rules(self, roles: Mapping[Hashable, str]) -> None:
+        """The constraints on numbers and dates that reach the model as they are. SDV still checks every row."""
+        found = filter(None, map(as_rule, self._reject_sampling_constraints))
+        usable = {name for name in self._untouched if roles.get(name, "number").partition(":")[0] in ("number", "date")}
+        own = self._options.get("rules", True)
+        if own is not False and (rules := [rule for names, rule in found if usable.issuperset(names)]):
+            self.model.settings["rules"] = [*(own if isinstance(own, list | tuple) else ()), *rules]
 
     def _sample(self, num_rows: int, conditions: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
         if not self._random_state_set:

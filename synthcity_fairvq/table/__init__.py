@@ -10,21 +10,46 @@ from synthcity_fairvq.table.disclosure import (
     find_spikes,
     head_counts,
     people_by,
+    top_code,
 )
 from synthcity_fairvq.table.fitting import direct_identifiers_in, fit_table, identifiers_in, people_in
-from synthcity_fairvq.table.rows import MOST_CODES, SHORT_LIST, Column, Indices, Known, Mask, TrainingRows, Values
+from synthcity_fairvq.table.relations import (
+    Expression,
+    Formula,
+    columns_in,
+    evaluate,
+    on_clock,
+    solve,
+    step_of,
+    stepwise,
+)
+from synthcity_fairvq.table.rows import (
+    FEW_VALUES,
+    MOST_CODES,
+    SHORT_LIST,
+    Column,
+    Indices,
+    Known,
+    Mask,
+    TrainingRows,
+    Values,
+)
 from synthcity_fairvq.table.summary import people_line
 from synthcity_fairvq.table.table import Table
-from synthcity_fairvq.table.types import Domain, Field, number_pattern, plain_number
+from synthcity_fairvq.table.types import DAY, Domain, Field, number_pattern, plain_number
 
 __all__ = [
+    "DAY",
+    "FEW_VALUES",
     "KEY_BLOCK",
     "MOST_CODES",
     "SHORT_LIST",
     "SMALLEST_SPIKE",
     "Column",
     "Domain",
+    "Expression",
     "Field",
+    "Formula",
     "Indices",
     "Known",
     "Mask",
@@ -36,14 +61,21 @@ __all__ = [
     "cap_rows",
     "check_frame",
     "check_size",
+    "columns_in",
     "direct_identifiers_in",
+    "evaluate",
     "find_spikes",
     "fit_table",
     "head_counts",
     "identifiers_in",
     "number_pattern",
+    "on_clock",
     "people_by",
     "people_in",
     "people_line",
     "plain_number",
+    "solve",
+    "step_of",
+    "stepwise",
+    "top_code",
 ]

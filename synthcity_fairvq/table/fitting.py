@@ -12,7 +12,7 @@ from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_size
 from synthcity_fairvq.table.disclosure import People, personal_kind, profile_people, protect, sort_columns
-from synthcity_fairvq.table.relations import Rules, find_rules
+from synthcity_fairvq.table.relations import Rules, check_declared, find_rules, read_rules, with_results
 from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
 from synthcity_fairvq.table.table import Table
@@ -24,6 +24,7 @@ def fit_table(
     *,
     rng: np.random.Generator,
     keep: Sequence[Hashable] = (),
+    search: bool = True,
     quiet: bool = False,
     **options: Unpack[TableOptions],
 ) -> tuple[Table, TrainingRows]:
@@ -31,6 +32,7 @@ def fit_table(
 
     Args:
         keep: Columns that are always modelled. To repair a rule, the first is the last to be changed.
+        search: Whether to look for rules beyond the declared ones.
         quiet: Whether to leave out the notices.
     """
     check_frame(frame)
@@ -41,8 +43,13 @@ def fit_table(
     fields = tuple(column.field for column in fitted)
     kept = tuple(dict.fromkeys([field.name for field in fields].index(name) for name in keep))
     cells = np.array([column.cells for column in fitted]).T
-    relations = find_rules(fitted, cells, kept, people, rng) if options["rules"] else Rules()
-    relations.fit_in(cells, ~np.array([column.suppressed for column in fitted]).T, fields, rng)
+    declared = [] if isinstance(options["rules"], bool) else read_rules(options["rules"], fields)
+    if search and options["rules"] is not False:
+        relations = find_rules(fitted, cells, declared, kept, people, rng)
+    else:
+        relations = Rules(formulas=tuple(with_results(declared, fields)), keep=kept)
+    relations.fit_in(cells, fitted, rng)
+    check_declared(relations, cells, fitted, quiet=quiet)
 
     varying = [j for j, f in enumerate(fields) if not f.surrogate or f.has_missing or len(f.labels) > 1]
     modelled = [j for j in varying if j not in relations.parents]

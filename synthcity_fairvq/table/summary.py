@@ -106,4 +106,4 @@ def announce(columns: Sequence[FittedColumn], n_rules: int, people: People) -> N
     if moved := list(filter(None, map(_lost_total, columns))):
         notify(f"A few people hold much of the total of {', '.join(moved)}, and their part cannot be shown.")
     if n_rules:
-        notify(f"Exact rules found, which every row will keep: {n_rules:,}. See table.rules, or pass rules=False.")
+        notify(f"Rules between columns that the rows will keep: {n_rules:,}. See table.rules, or pass rules=False.")

@@ -76,9 +76,12 @@ class Table:
 
     @property
     def rules(self) -> tuple[str, ...]:
-        """The exact relations between columns that hold in every row of output, as sentences."""
-        rules = (*self.relations.derived, *self.relations.enforced)
-        return tuple(rule.sentence(self.fields) for rule in rules if len({self._owners[j] for j in rule.columns}) > 1)
+        """The relations between columns that the output keeps, as sentences. One with exceptions gives its rate."""
+        near = (formula for formula in self.relations.near if formula.share > 0.5)
+        rules = (*self.relations.derived, *self.relations.enforced, *near)
+        # The parts of one column have rules too, which are not the user's concern.
+        shown = (rule for rule in rules if len({self._owners[j] for j in rule.columns}) >= min(2, len(rule.columns)))
+        return tuple(rule.sentence(self.fields) for rule in shown)
 
     def index(self, name: Hashable) -> int:
         """The position in `Values` of a column, or of its first part."""
@@ -208,9 +211,7 @@ class Table:
         """`values`, with every rule holding unless `fixed` cells forbid it. The argument is not changed."""
         if not (self.relations.enforced or self.compounds):
             return values
-        locked = np.zeros((len(values), len(self.fields)), dtype=bool, order="F")
-        locked[:, list(self.modelled)] = fixed
-        cells = self._widen(values)
+        cells, locked = self.widen(values), self.widen_mask(fixed)
         if self.compounds:
             self.relations.derive(cells)
         for compound in self.compounds.values():
@@ -218,6 +219,24 @@ class Table:
         cells[:, list(self.modelled)] = np.where(fixed, values, cells[:, list(self.modelled)])
         self.relations.enforce(cells, locked, self.fields, rng)
         return cells[:, list(self.modelled)]
+
+    def declared_broken(self, values: Values) -> dict[str, Mask]:
+        """For each rule that the user declared, the rows that break it."""
+        declared = [formula for formula in self.relations.formulas if formula.text]
+        cells, broken = self.widen(values) if declared else values, dict[str, Mask]()
+        for formula in declared:
+            broken[formula.text] = formula.broken(cells) | broken.get(formula.text, False)
+        return broken
+
+    def report_broken(self, values: Values, fixed: Mask) -> None:
+        """Say which rules the `fixed` cells have left no way to keep. `known` tells of those that they break alone."""
+        cells, locked = self.widen(values), self.widen_mask(fixed)
+        counts = (
+            (rule.broken(cells) & ~locked[:, list(rule.columns)].all(1)).sum() for rule in self.relations.enforced
+        )
+        for rule, count in zip(self.relations.enforced, counts, strict=True):
+            if count:
+                notify(f"The values given for {count:,} rows leave no way to keep a rule: {rule.sentence(self.fields)}")
 
     def decode(
         self,
@@ -235,7 +254,7 @@ class Table:
             given: Cells to write back as they are, one row for each row of `values`.
             missing_fixed: Whether the missing values of `given` are written back too.
         """
-        cells = self._widen(values)
+        cells = self.widen(values)
         self.relations.derive(cells)
         written = [field.write(cells[:, j], rng, int(first_row)) for j, field in enumerate(self.fields)]
         own = {} if given is None else dict(given.items())
@@ -323,10 +342,15 @@ class Table:
         domain = compound.domain(self.parts(name))
         return listing(domain.options) if domain.options else repr((domain.bounds or (None,))[0])
 
-    def _widen(self, values: Values) -> np.ndarray:
+    def widen(self, values: Values) -> np.ndarray:
         """`values` with a column for each field, which is how rules number them, and with dates on their calendars."""
         cells = np.zeros((len(values), len(self.fields)), order="F")
         for j, own in zip(self.modelled, values.T, strict=True):
             scale = self.fields[j].scale
             cells[:, j] = own if scale is None else scale.snap(own)
         return cells
+
+    def widen_mask(self, fixed: Mask) -> Mask:
+        locked = np.zeros((len(fixed), len(self.fields)), dtype=bool, order="F")
+        locked[:, list(self.modelled)] = fixed
+        return locked

@@ -22,6 +22,7 @@ Beta: TypeAlias = Annotated[float, Range(0, 0.9999)]
 class Config:
     """The defaults are for a table of tens of thousands of rows; `for_table` and `for_row` scale those not `fixed`."""
 
+    trees: bool = True
     teacher_people: Count = TEACHER_PEOPLE
     code_people: Count = 300  # who must hold a number for it to be a code; rarer ones are learnt better as scores
     # Stage 1, the autoencoder
@@ -109,6 +110,7 @@ PRESETS = {
     "default": Config(),
     # Sections 4 and 5.4 of the paper.
     "paper": Config(
+        trees=False,
         teacher_people=0,
         code_people=0,
         n_tokens=8,

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthcity_fairvq.neural import teacher_rows
 from synthcity_fairvq.table import fit_table
+from synthcity_fairvq.trees import fit_chain, teacher_rows
 
 
 def taught(frame):
     rng = np.random.default_rng(0)
     table, rows = fit_table(frame, rng=rng, rules=False)
-    return table.decode(teacher_rows(rows, rng).values, rng)
+    return table.decode(teacher_rows(fit_chain(table, rows, (), rng), table, rows, rng).values, rng)
 
 
 def test_one_strong_relation_among_many_weak_columns_is_kept_and_no_other_is_invented():

@@ -20,6 +20,7 @@ _RENAMED_FIELDS = {
     "Field": {"has_gaps": "has_missing", "withheld_labels": "suppressed_labels", "withheld_cells": "suppressed_cells"},
     "Link": {"lookup": "functional"},
     "Pipeline": {"roles": "named"},
+    "Rules": {"sums": "formulas"},
 }
 # In XGBoost's binary JSON, a key is followed by "SL", the length of its text in eight bytes, and that text.
 _BASE_SCORE = re.compile(rb"base_scoreSL.{8}(\[[-+.,\dEe]+\]|[-+.\dEe]+)", re.DOTALL)
@@ -35,6 +36,21 @@ def _intercept(booster: bytes) -> np.ndarray:
     return (logit(score) if b"reg:logistic" in booster else score).astype(np.float32)
 
 
+def _formula(columns: tuple[int, ...], weights: np.ndarray, constant: float, total: int) -> Node:
+    """From columns whose weighted sum is `constant`. A weight is 1 or -1, or a day's seconds for a count of days."""
+    by_column, unit = dict(zip(columns, weights.tolist(), strict=True)), float(np.abs(weights).max())
+    cells = {j: ("column", j) if abs(weight) == unit else ("days", ("column", j)) for j, weight in by_column.items()}
+    sign = np.sign(by_column.pop(total))
+    terms = sorted((weight * sign > 0, j) for j, weight in by_column.items())
+    rest: list[Any] = [(negative, cells[j]) for negative, j in terms]
+    rest += [(constant * sign < 0, ("number", abs(constant) / unit))] * bool(constant)
+    right: Any = ("number", 0.0) if rest[0][0] else rest.pop(0)[1]
+    for negative, term in rest:
+        right = "-" if negative else "+", right, term
+    sides = {"left": cells[total], "sign": "==", "right": right}
+    return Node("Formula", sides | {"columns": columns, "slack": 0.0, "share": 1.0, "text": ""})
+
+
 def from_version_1(node: Node) -> Any:
     fields = _renamed(node.fields, _RENAMED_FIELDS.get(node.tag, {}))
     match node.tag:
@@ -47,7 +63,11 @@ def from_version_1(node: Node) -> Any:
         case "Table":
             fields["compounds"] = {}
         case "Pipeline":
-            fields["keys_follow_request"] = False
+            fields |= {"keys_follow_request": False, "chain": None}
+        case "Rules":
+            fields["near"] = ()
+        case "Sum":
+            return _formula(**fields)
         case "Field":
             fields |= {"pool": None, "reason": ""}
         case "Quantiles":
@@ -64,8 +84,9 @@ def from_version_1(node: Node) -> Any:
             style = "surname" if fields["style"] == "word" else fields["style"]
             fields |= {"given": " ".join(Provider.first_names), "style": style, "case": ""}
         case "vqdiffusion.Config" | "RCCGANConfig":
-            # Only a refit reads it. The default presets are the ones that scale with the table, or calibrate.
-            fields["teacher_people"] = 5_000 * bool(fields.get("scales_with_table") or fields.get("calibrate"))
+            # Only a refit reads these. The default presets are the ones that scale with the table, or calibrate.
+            is_default = bool(fields.get("scales_with_table") or fields.get("calibrate"))
+            fields |= {"trees": is_default, "teacher_people": 5_000 * is_default}
         case "Scorer":
             fields["intercepts"] = tuple(_intercept(booster.tobytes()) for booster in fields["boosters"])
         case "vqdiffusion.Model":

@@ -12,6 +12,7 @@ from synthcity_fairvq.table.disclosure.repeats import groups_by, people_by
 from synthcity_fairvq.table.disclosure.rounding import cut_between
 from synthcity_fairvq.table.disclosure.spikes import SMALLEST_SPIKE, find_spikes, people_per_value
 from synthcity_fairvq.table.disclosure.surrogates import avoiding
+from synthcity_fairvq.table.disclosure.top_coding import top_code
 
 __all__ = [
     "KEY_BLOCK",
@@ -32,4 +33,5 @@ __all__ = [
     "profile_people",
     "protect",
     "sort_columns",
+    "top_code",
 ]

@@ -13,6 +13,7 @@ from synthcity_fairvq.table.disclosure.spikes import people_per_value, spiked
 from synthcity_fairvq.table.rows import Indices, to_grid
 
 MOST_BINS = 1000
+VOID = 3
 _SCRAMBLE = 1_000_003.7
 
 
@@ -53,8 +54,10 @@ class Quantiles:
             # One value of each person sizes the bins, so that nobody fills one alone.
             one_each = numbers[rare_rows][np.unique(owners, return_index=True)[1]]
             weights = np.bincount(np.searchsorted(distinct, one_each), minlength=len(distinct))
-            for pool in _pools(distinct, counts * ~frequent, weights, step, size, min_count):
-                bins += _around(*pool, distinct[frequent], step)
+            cluster = np.asarray(np.searchsorted(_voids(np.sort(one_each), step, size), distinct))
+            for own in (cluster == at for at in np.unique(cluster[~frequent])):
+                for pool in _pools(distinct, counts * (own & ~frequent), weights * own, step, size, min_count):
+                    bins += _around(*pool, distinct[frequent], step)
             heaping = find_heaping(one_each, step, min_count)
         low, high, mass = np.array(sorted(bins)).T
         return cls(low, high, np.r_[0, np.cumsum(mass)] / np.cumsum(mass)[-1], step, *heaping)
@@ -79,6 +82,14 @@ class Quantiles:
             inside = (rounded >= self.low[0]) & (rounded <= self.high[-1]) & (np.abs(plain) >= grid)
             numbers = np.where((chance < share) & (low < high) & inside, rounded, numbers)
         return numbers
+
+
+def _voids(ordered: np.ndarray, step: float, size: int) -> list[float]:
+    """A point in each gap that no bin should bridge, as that between two towns: it dwarfs the bins on both sides."""
+    at = np.arange(size, len(ordered) - size - 1)
+    beside = ordered[at] - ordered[at - size] + ordered[at + 1 + size] - ordered[at + 1] + 2 * step
+    wide = at[ordered[at + 1] - ordered[at] > VOID * beside]
+    return [ordered[at] / 2 + ordered[at + 1] / 2 for at in wide[np.diff(wide, prepend=-size) >= size]]
 
 
 def _pools(

@@ -15,6 +15,12 @@ from synthcity_fairvq.table.rows import FEW_VALUES, Indices, Mask
 LEAST_SURPRISE = 40
 """Minus the logarithm of the chance that independent columns would agree as these do."""
 
+LEAST_MIRROR_SURPRISE = 220
+"""The same for two columns that match one to one, as a test and the truth do until the test first errs.
+
+For two even labels this is some 300 people, among whom an error rate of 1% would almost surely show.
+"""
+
 MOST_LOST = 0.01
 """The share of rows whose value may vanish from a column because all its partners in another are too rare to keep."""
 
@@ -43,7 +49,7 @@ def _screen(source: Source, targets: np.ndarray, parents: Sequence[int]) -> Iter
         yield from ((parent, int(target)) for target in left)
 
 
-def _determines(source: Source, parent: int, target: Indices, shown: Mask) -> bool:
+def _determines(source: Source, parent: int, target: Indices, shown: Mask, *, of_missing: bool = False) -> bool:
     """Whether each value of `parent` comes with one of `target`, in a way that chance would not bring about."""
     states, field, people = source.states[parent], source.columns[parent].field, source.people
     answers = np.zeros(states.max() + 1, dtype=np.int64)
@@ -51,6 +57,7 @@ def _determines(source: Source, parent: int, target: Indices, shown: Mask) -> bo
     if (answers[states] != target).any():
         return False
     cost, n_values = 0.0, len(answers) - field.has_missing
+    is_mirror = not (of_missing or field.has_missing) and n_values == target.max() + 1
     if field.scale is not None:
         # Numbers that the source lacks will be generated, so the answer must hold over whole runs of them.
         steps = np.diff(answers[:n_values])
@@ -65,7 +72,8 @@ def _determines(source: Source, parent: int, target: Indices, shown: Mask) -> bo
         return False
     held = holders > 0
     shares = np.bincount(answers, holders)[answers[held]] / holders.sum()
-    return bool(-(holders[held] - 1) @ np.log(shares) - cost >= LEAST_SURPRISE)
+    surprise = -(holders[held] - 1) @ np.log(shares) - cost
+    return bool(surprise >= (LEAST_MIRROR_SURPRISE if is_mirror else LEAST_SURPRISE))
 
 
 def _named(source: Source, column: int) -> Mask:
@@ -157,7 +165,8 @@ def find_structural_missingness(
         if len(parents) < 2:
             continue
         groups = (states[owner] == state).astype(np.int64)
-        members = [j for j in parents if _determines(source, j, groups, everywhere)]
+        of_missing = source.fields[owner].has_missing and state == states[owner].max()
+        members = [j for j in parents if _determines(source, j, groups, everywhere, of_missing=of_missing)]
         implied = {child for parent, child in dependencies if parent in members}
         sides = [_side(source, j, groups, everywhere) for j in members if j not in implied]
         sides = [side for side in sides if side.has(np.arange(2)).all()]

@@ -4,40 +4,64 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from synthcity_fairvq.table.disclosure import FittedColumn, People
+from synthcity_fairvq.table.relations.arithmetic import find_arithmetic
 from synthcity_fairvq.table.relations.clusters import gather
+from synthcity_fairvq.table.relations.dates import find_ages, find_gaps, find_month_lengths, find_parts
 from synthcity_fairvq.table.relations.dependencies import (
     find_dependencies,
     find_structural_missingness,
     make_dependency,
 )
+from synthcity_fairvq.table.relations.flags import find_one_hots
+from synthcity_fairvq.table.relations.formulas import Formula, with_results
 from synthcity_fairvq.table.relations.links import Link
 from synthcity_fairvq.table.relations.orders import find_orders
 from synthcity_fairvq.table.relations.rules import Rules
 from synthcity_fairvq.table.relations.source import Source
-from synthcity_fairvq.table.relations.sums import find_sums
 
 
 def find_rules(
-    fitted: Sequence[FittedColumn], cells: np.ndarray, keep: tuple[int, ...], people: People, rng: np.random.Generator
+    fitted: Sequence[FittedColumn],
+    cells: np.ndarray,
+    declared: Sequence[Formula],
+    keep: tuple[int, ...],
+    people: People,
+    rng: np.random.Generator,
 ) -> Rules:
     """The rules of the source, whose `cells` are given with rare and extreme values suppressed."""
     source = Source.of(fitted, people, rng)
-    pairs = find_dependencies(source)
+    # A date's month would pass for a dependency on runs of days, whose ends would not be the calendar's.
+    of_dates = {formula.columns[0]: formula for formula in (*find_ages(source), *find_parts(source))}
+    pairs = {(p, c) for p, c in find_dependencies(source) if c not in of_dates or p not in of_dates[c].columns}
     # A relation between columns that one column decides needs no rule of its own.
     families: dict[int, set[int]] = defaultdict(set)
     for parent, child in pairs:
         families[parent] |= {parent, child}
+    spoken_for = {(frozenset(formula.columns), formula.sign == "==") for formula in declared}
 
-    def is_news(columns: tuple[int, ...]) -> bool:
-        return not any(family.issuperset(columns) for family in families.values())
+    def is_news(columns: tuple[int, ...], is_equation: bool) -> bool:
+        is_declared = (frozenset(columns), is_equation) in spoken_for
+        return not is_declared and not any(family.issuperset(columns) for family in families.values())
 
-    sums = tuple(rule for rule in find_sums(source) if is_news(rule.columns))
-    orders = tuple(rule for rule in find_orders(source) if is_news(rule.columns))
-    pinned = {*keep, *(j for rule in sums for j in rule.columns), *(j for rule in orders for j in rule.columns)}
+    one_hots = find_one_hots(source)
+    settled = {*of_dates, *(formula.columns[0] for formula in one_hots)}
+    found = [*of_dates.values(), *one_hots, *find_arithmetic(source, settled), *find_month_lengths(source)]
+    found = [formula for formula in found if is_news(formula.columns, formula.sign == "==")]
+    found += find_gaps(source, [*found, *(formula for formula in declared if formula.sign == "==")])
+    exact_orders, near_orders = find_orders(source)
+    orders = tuple(rule for rule in exact_orders if is_news(rule.columns, False))
+    found += [formula for formula in near_orders if is_news(formula.columns, False)]
+    found = with_results([*declared, *found], source.fields)
+    is_exact = [bool(formula.text) or not formula.measured(source.raw, people)[1] for formula in found]
+    formulas = tuple(compress(found, is_exact))
+    near = tuple(formula for formula, exact in zip(found, is_exact, strict=True) if not exact)
+
+    pinned = {*keep, *(j for rule in found for j in rule.columns), *(j for rule in orders for j in rule.columns)}
     derived, dependencies = _arrange(source, pairs, pinned, keep)
     modelled = [j for j in source.varying if j not in derived]
     links = (
@@ -47,9 +71,9 @@ def find_rules(
 
     determinants = {}
     for j in keep:
-        terms = {term for rule in sums if j in rule.columns for term in rule.columns}
+        terms = {term for rule in formulas if j in rule.columns and rule.sign == "==" for term in rule.columns}
         determinants[j] = tuple(sorted({parent for parent, child in pairs if child == j} | (terms - {j})))
-    return Rules(tuple(derived.values()), gather(links, cells, people), sums, orders, keep, determinants)
+    return Rules(tuple(derived.values()), gather(links, cells, people), formulas, orders, near, keep, determinants)
 
 
 def _arrange(

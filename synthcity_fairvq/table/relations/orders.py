@@ -11,6 +11,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.relations.expressions import quantity
+from synthcity_fairvq.table.relations.formulas import Formula
 from synthcity_fairvq.table.relations.source import Source
 from synthcity_fairvq.table.rows import Mask
 from synthcity_fairvq.table.types import Field
@@ -20,6 +22,9 @@ FEWEST_CLASHES = 20
 
 LEAST_CLASH_SHARE = 0.05
 """The same as a share, for plain numbers: two that merely grow together, on different scales, are in no order."""
+
+MOST_EXCEPTIONS = 0.1
+"""Of those who would break an order by chance, the share who may really do so in one that nearly holds."""
 
 
 @stored("Order")
@@ -38,51 +43,63 @@ class Order:
     def broken(self, cells: np.ndarray) -> Mask:
         return cells[:, self.upper] - cells[:, self.lower] < self.margin / 2
 
+    @property
+    def formula(self) -> Formula:
+        return Formula.between(("column", self.lower), "<" if self.margin else "<=", ("column", self.upper))
+
     def sentence(self, fields: Sequence[Field]) -> str:
         lower, upper = fields[self.lower], fields[self.upper]
         verbs = ("never after", "before") if lower.role == "date" else ("never above", "below")
         return f"{lower.name!r} is {verbs[self.margin > 0]} {upper.name!r}."
 
 
-def find_orders(source: Source) -> list[Order]:
-    """The orders that no others imply, each after those whose upper column is its lower one."""
-    by_unit = defaultdict(list)
+def find_orders(source: Source) -> tuple[list[Order], list[Formula]]:
+    """The orders that no others imply, each after those whose upper column is its lower one; and the near ones."""
+    by_unit, fields = defaultdict(list), source.fields
     for j in source.numbers:
-        by_unit[getattr(source.columns[j].field.scale, "unit", None)].append(j)
-    orders = []
+        by_unit[getattr(fields[j].scale, "unit", None)].append(j)
+    orders, near = [], []
     for unit, columns in by_unit.items():
-        below = _find_below(source, columns, LEAST_CLASH_SHARE if unit == "number" else 0)
-        # Columns that are each below the other are copies, not an order.
-        cycle = connected_components(below, connection="strong")[1]
-        below &= cycle[:, None] != cycle
-        complete = [not source.columns[j].field.has_missing for j in columns]
-        below &= below[:, complete].astype(np.float32) @ below[complete].astype(np.float32) == 0
-        for upper in TopologicalSorter(
-            {at: np.flatnonzero(lower).tolist() for at, lower in enumerate(below.T)}
-        ).static_order():
+        exact, nearly = _find_below(source, columns, LEAST_CLASH_SHARE if unit == "number" else 0)
+        complete = [not fields[j].has_missing for j in columns]
+        below = _reduced(exact, complete)
+        graph = {at: np.flatnonzero(lower).tolist() for at, lower in enumerate(below.T)}
+        for upper in TopologicalSorter(graph).static_order():
             for lower in np.flatnonzero(below[:, upper]):
                 a, b = source.columns[columns[lower]], source.columns[columns[upper]]
                 margin = 0.0 if (a.raw == b.raw).any() else min(a.field.column.step, b.field.column.step)
                 orders.append(Order(columns[lower], columns[upper], margin))
-    return orders
+        for pair in np.argwhere(_reduced(nearly, complete) & ~exact):
+            left, right = (quantity(columns[at], fields[columns[at]]) or () for at in pair)
+            near.append(Formula.between(left, "<=", right).measured(source.raw, source.people)[0])
+    return orders, near
 
 
-def _find_below(source: Source, columns: list[int], least_share: float) -> Mask:
-    sample, raw = source.sampled(columns), [source.columns[j].raw for j in columns]
-    lows, below = np.fmin.reduce(sample), np.zeros((len(columns), len(columns)), dtype=bool)
+def _reduced(below: Mask, complete: list[bool]) -> Mask:
+    """Without copies, which are each below the other, and without what follows through a `complete` column."""
+    cycle = connected_components(below, connection="strong")[1]
+    below = below & (cycle[:, None] != cycle)
+    return below & (below[:, complete].astype(np.float32) @ below[complete].astype(np.float32) == 0)
+
+
+def _find_below(source: Source, columns: list[int], least_share: float) -> tuple[Mask, Mask]:
+    """(columns, columns) twice: whether the first is never above the second, and whether it seldom is."""
+    sample, raw = source.sampled(columns), [source.raw[j] for j in columns]
+    lows, (exact, nearly) = np.fmin.reduce(sample), np.zeros((2, len(columns), len(columns)), dtype=bool)
     for at, own in enumerate(sample.T):
         left = np.flatnonzero((lows < np.fmax.reduce(own)) & (np.arange(len(columns)) != at))
-        for size in (32, 256, len(own)):
-            left = left[~(own[:size, None] > sample[:size, left]).any(0)]
+        for size in (32, 256):
+            left = left[(own[:size, None] > sample[:size, left]).sum(0) <= 3 + size * MOST_EXCEPTIONS / 2]
         others = sample[~np.isnan(own)][:, left] if len(left) else np.zeros((0, 0))
         both = ~np.isnan(others)
         # The sample is in random order, so its neighbouring rows are independent.
         mine = np.where(both, own[~np.isnan(own)][: len(both), None], np.nan)
         share = (mine > np.roll(others, 1, axis=0)).sum(0) / (both & np.roll(both, 1, axis=0)).sum(0).clip(min=1)
         clashes = share * both.sum(0) / len(own) * source.people.count
-        for other in left[(share >= least_share) & (clashes >= FEWEST_CLASHES)]:
-            below[at, other] = not (raw[at] > raw[other]).any()
-    return below
+        is_seldom = (mine > others).sum(0) <= MOST_EXCEPTIONS * share * both.sum(0)
+        for other in left[(share >= least_share) & (clashes >= FEWEST_CLASHES) & is_seldom]:
+            exact[at, other], nearly[at, other] = not (raw[at] > raw[other]).any(), True
+    return exact, nearly
 
 
 def repair_orders(

@@ -13,14 +13,15 @@ from typing import TypeAlias
 import numpy as np
 
 from synthcity_fairvq.io.models import stored
+from synthcity_fairvq.table.disclosure import FittedColumn
 from synthcity_fairvq.table.relations.clusters import Cluster
+from synthcity_fairvq.table.relations.formulas import Formula
 from synthcity_fairvq.table.relations.links import Link
 from synthcity_fairvq.table.relations.orders import Order, repair_orders
-from synthcity_fairvq.table.relations.sums import Sum
 from synthcity_fairvq.table.rows import Known, Mask
 from synthcity_fairvq.table.types import Field
 
-Rule: TypeAlias = Link | Sum | Order
+Rule: TypeAlias = Link | Formula | Order
 
 MOST_ROUNDS = 40
 
@@ -43,21 +44,23 @@ class Rules:
 
     Attributes:
         derived: Functional dependencies whose follower is left out of the model and computed last.
-        clusters, sums, orders: Rules among modelled columns.
+        clusters, formulas, orders: Rules among modelled columns.
+        near: Formulas with exceptions, and gaps between dates. The trees keep these at their real rates.
         keep: Columns to change only if nothing else will do, the first last of all.
         determinants: For each of `keep`, the columns that decide its value.
     """
 
     derived: tuple[Link, ...] = ()
     clusters: tuple[Cluster, ...] = ()
-    sums: tuple[Sum, ...] = ()
+    formulas: tuple[Formula, ...] = ()
     orders: tuple[Order, ...] = ()
+    near: tuple[Formula, ...] = ()
     keep: tuple[int, ...] = ()
     determinants: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
     @cached_property
     def enforced(self) -> tuple[Rule, ...]:
-        return (*(link for cluster in self.clusters for link in cluster.links), *self.sums, *self.orders)
+        return (*(link for cluster in self.clusters for link in cluster.links), *self.formulas, *self.orders)
 
     @cached_property
     def parents(self) -> dict[int, int]:
@@ -68,8 +71,16 @@ class Rules:
         for link in self.derived:
             link.derive(cells)
 
-    def fit_in(self, cells: np.ndarray, real: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
-        """Make the cells that stand in for suppressed ones suit their rows, changing `real` ones only if need be."""
+    def fit_in(self, cells: np.ndarray, fitted: Sequence[FittedColumn], rng: np.random.Generator) -> None:
+        """Make the cells that stand in for suppressed ones suit their rows, changing real ones only if need be."""
+        fields, real = [each.field for each in fitted], ~np.array([each.suppressed for each in fitted]).T
+        # A start that was top-coded takes its end along, or the row would pass for an exception.
+        moved = ~real
+        for formula in (formula for formula in self.near if formula.sign == "=="):
+            rows = np.flatnonzero(moved[:, list(formula.columns)].any(1))
+            part, excess = cells[rows], formula.excess([each.raw[rows] for each in fitted])
+            formula.aim(excess, part, np.zeros(part.shape, dtype=bool), fields)
+            moved[rows, formula.columns[0]], cells[rows] = True, part
         self.fix_parents(Known(cells, real.copy()), rng)
         for fixed in (real, np.zeros_like(real)):
             self.enforce(cells, fixed, fields, rng)
@@ -120,15 +131,15 @@ class Rules:
             locked |= (cells != before) & ~np.isnan(before)
         for cluster in self.clusters:
             cluster.repair(cells, locked, rng)
-        for rule in self.sums:
-            rule.repair(cells, locked, fields)
+        for rule in self.formulas:
+            rule.repair(cells, locked, fields, rng)
         if not orders_first:
             locked[:, self._tied] = True
             repair_orders(self.orders, cells, locked, fields, rng)
 
     @cached_property
     def _tied(self) -> list[int]:
-        """The columns whose values, and not just their missing values, a link or a sum depends on."""
+        """The columns whose values, and not just their missing values, a link or an equation depends on."""
         sides = (side for cluster in self.clusters for side in cluster.sides)
         linked = [side.column for side in sides if len(set(side.groups[:-1])) > 1]
-        return linked + [j for rule in self.sums for j in rule.columns]
+        return linked + [j for rule in self.formulas if rule.sign == "==" for j in rule.columns]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from synthcity_fairvq.table.disclosure import FittedColumn, People
 from synthcity_fairvq.table.rows import Indices
+from synthcity_fairvq.table.types import Field
 
 FEWEST_PEOPLE = 50
 SAMPLE_ROWS = 4_000
@@ -33,8 +34,7 @@ class Source:
         """The columns that can take part in a rule."""
         if self.people.count < FEWEST_PEOPLE:
             return []
-        fields = (each.field for each in self.columns)
-        return [j for j, f in enumerate(fields) if f.low < f.high or (f.low == f.high and f.has_missing)]
+        return [j for j, f in enumerate(self.fields) if f.low < f.high or (f.low == f.high and f.has_missing)]
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -46,6 +46,18 @@ class Source:
         filled = {j: np.nan_to_num(self.columns[j].raw, nan=np.inf) for j in self.varying}
         return {j: pd.factorize(cells, sort=True)[0] for j, cells in filled.items()}
 
+    @cached_property
+    def fields(self) -> list[Field]:
+        return [each.field for each in self.columns]
+
+    @cached_property
+    def raw(self) -> list[np.ndarray]:
+        return [each.raw for each in self.columns]
+
+    @cached_property
+    def sampled_raw(self) -> list[np.ndarray]:
+        return [cells[self.sample] for cells in self.raw]
+
     def sampled(self, columns: Sequence[int]) -> np.ndarray:
         """(sample rows, columns)."""
-        return np.column_stack([self.columns[j].raw[self.sample] for j in columns])
+        return np.column_stack([self.sampled_raw[j] for j in columns])

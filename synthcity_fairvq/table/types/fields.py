@@ -181,9 +181,14 @@ class Field:
         dtype = getattr(self.dtype.pandas, "numpy_dtype", self.dtype.pandas)
         return np.iinfo(dtype) if isinstance(dtype, np.dtype) and dtype.kind in "iu" else None
 
+    def spans(self, cells: np.ndarray) -> Mask:
+        """Which numbers round to one within the column's range."""
+        margin = self.column.step / 2 if self.scale is not None else 0.5
+        return (cells >= self.low - margin) & (cells <= self.high + margin)
+
     def snap(self, cells: np.ndarray) -> np.ndarray:
-        """The nearest numbers that the column can hold."""
-        on_grid = to_grid(cells, self.column.step)
+        """The nearest cells that the column can hold."""
+        on_grid = to_grid(cells, self.column.step if self.scale is not None else 1)
         return (on_grid if self.scale is None else self.scale.snap(on_grid)).clip(self.low, self.high)
 
     def write(self, cells: np.ndarray, rng: np.random.Generator, first_row: int) -> pd.Series:

@@ -1,0 +1,58 @@
+"""How much of a small, wide table's relations each generator keeps, and how long its fit takes.
+
+    python benchmarks/exports.py SUITE fair_diffuse_vqvae tabular_argn --python tabular_argn=PATH
+
+SUITE holds `data/exports/` and `tools/relations.py`, a scorer that uses none of this project's code. Each generator
+is fitted on 80% of a table, with no outcome and no types named, and draws five rows for each.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import itertools
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+from run import HERE, generate
+
+
+def read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def measure(entry: str, path: Path, split: int, args: argparse.Namespace) -> dict[str, Any]:
+    name, table = path.name.partition(".")[0], read(path)
+    train = table.sample(frac=0.8, random_state=split)
+    task = SimpleNamespace(train=train, target=None, positive=None, groups=[], categorical=None)
+    folder = Path(args.results, f"threads-{args.threads}", "exports", name, entry, str(split))
+    job = argparse.Namespace(**vars(args), count=5 * len(train), settings=["plain"])
+    seconds = generate(entry, task, split, folder, job)["fit"]["seconds"]
+    figures = importlib.import_module("relations").score(train, read(folder / "plain.csv"), table.drop(train.index))
+    del figures["worst"]
+    return {"generator": entry, "table": name, **figures, "fit_seconds": seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suite", type=Path)
+    parser.add_argument("generators", nargs="+", help="names in contenders.py")
+    parser.add_argument("--tables", nargs="+", default=["*"])
+    parser.add_argument("--splits", type=int, default=1, help="how many random splits to average")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
+    parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
+    args = parser.parse_args()
+    sys.path.append(str(args.suite / "tools"))
+    paths = sorted(path for name in args.tables for path in args.suite.glob(f"data/exports/{name}.csv.gz"))
+    runs = itertools.product(args.generators, paths, range(args.splits))
+    by_table = pd.DataFrame([measure(*run, args) for run in runs]).groupby(["generator", "table"]).mean()
+    means = by_table.groupby("generator").mean().assign(table="mean").set_index("table", append=True)
+    print(pd.concat([by_table, means]).round(3).to_csv())
+
+
+if __name__ == "__main__":
+    main()

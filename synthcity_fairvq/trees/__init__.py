@@ -1,0 +1,7 @@
+"""A chain of small pruned trees, which teaches the networks a small table and calibrates the rows that they draw."""
+
+from synthcity_fairvq.trees.chain import Chain
+from synthcity_fairvq.trees.fitting import fit_chain
+from synthcity_fairvq.trees.teacher import teacher_rows
+
+__all__ = ["Chain", "fit_chain", "teacher_rows"]

@@ -1,0 +1,201 @@
+"""From real rows to a chain: the order of its variables, and a step for each."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from synthcity_fairvq.neural import KNOTS, Coder, fit_number
+from synthcity_fairvq.table import Formula, Indices, Mask, People, Table, TrainingRows, stepwise, top_code
+from synthcity_fairvq.trees.aspects import Aspect, find_aspects
+from synthcity_fairvq.trees.chain import Chain
+from synthcity_fairvq.trees.distributions import Residuals, Shares, centred_within
+from synthcity_fairvq.trees.growing import MOST_TERMS, SIGNIFICANT, Evidence, lookup, surprise
+from synthcity_fairvq.trees.partitions import Lookup, Tree
+from synthcity_fairvq.trees.steps import Draft, Step, observe
+from synthcity_fairvq.trees.variables import FINE_BINS, Reading, Variable
+
+MOST_ROWS, MOST_CELLS = 10_000, 500_000
+"""Trees are grown on no more of the table than this. Their leaves are then filled from all of it."""
+
+MOST_COLUMNS = 300
+"""Relations are sought within blocks of this many columns, as the cost grows with the square of their number."""
+
+CODE_PEOPLE = 300
+"""As `ample` in `find_spikes`: rarer numbers are smooth."""
+
+
+def fit_chain(
+    table: Table,
+    rows: TrainingRows,
+    first: Sequence[int],
+    rng: np.random.Generator,
+    *,
+    calendars: bool = True,
+    deadline: float | None = None,
+) -> Chain:
+    """The real distributions. `Chain.calibrated` then sets a generator's beside them.
+
+    Args:
+        first: Columns of `rows` to begin with. The earlier a column is, the less it is changed.
+        calendars: Whether to model weekdays and times of day.
+        deadline: A `time.monotonic()`, after which the variables that are left get no step.
+    """
+    cells = table.widen(rows.values)
+    table.relations.derive(cells)
+    rows = replace(rows, values=cells, columns=tuple(field.column for field in table.fields))
+    fitter = _Fitter(table, rows, find_aspects(table, rows, calendars=calendars), rng)
+    steps = []
+    for step in fitter.steps([table.modelled[j] for j in first]):
+        steps.append(step)
+        if deadline is not None and time.monotonic() > deadline:
+            break
+    return Chain(fitter.variables, tuple(steps))
+
+
+class _Fitter:
+    """`rows` have a cell for each field."""
+
+    def __init__(self, table: Table, rows: TrainingRows, aspects: list[Aspect], rng: np.random.Generator) -> None:
+        self.table, self.rows, self.rng = table, rows, rng
+        found = [(aspect, own) for aspect in aspects if (own := self._real(aspect)) is not None]
+        self.own = [own for _, own in found]
+        self.variables = tuple(Variable.fit(a, own, self._grid(a), rows.people, rows.min_count) for a, own in found)
+        self.draft = Draft(Reading(self.variables, rows.values), np.zeros(rows.values.shape, bool), table.fields, rng)
+        self.weights = 1 / np.bincount(rows.people)[rows.people]
+        self.by_column: dict[int, list[int]] = {}
+        for v, (aspect, _) in enumerate(found):
+            owner = aspect.writes[0] if aspect.writes else table.relations.parents[aspect.reads[0]]
+            self.by_column.setdefault(owner, []).append(v)
+        rules = table.relations
+        inequalities = (f for f in (*rules.formulas, *rules.near) if f.sign != "==" and f.left[0] != "count")
+        self.limits: list[Formula] = [*inequalities, *(order.formula for order in rules.orders)]
+        self.done: set[int] = set(range(len(table.fields))) - set(self.by_column)
+        self.smooth: list[int] = []
+
+    def _real(self, aspect: Aspect) -> np.ndarray | None:
+        """Its values in the source. A gap or an excess has extremes of its own, which are suppressed as a column's."""
+        own, people = aspect.read(self.rows.values), People(self.rows.people, self.rows.min_count)
+        if aspect.is_column:
+            return own
+        if aspect.n_labels:
+            is_shared = people.share(np.nan_to_num(own, nan=-1).astype(np.int64), aspect.n_labels)
+            own = np.where(np.isin(own, np.flatnonzero(is_shared)), own, np.nan)
+        elif not np.isnan(own).all():
+            own = top_code(own, people, self._grid(aspect), lambda numbers: numbers)
+        return own if people.share(np.where(np.isnan(own), -1, 0), 1)[0] else None
+
+    def _grid(self, aspect: Aspect) -> float:
+        return self.table.fields[aspect.reads[0]].column.step if aspect.is_column else float(bool(aspect.unit))
+
+    def steps(self, first: Sequence[int]) -> Iterator[Step]:
+        columns = list(self.by_column)
+        size = min(MOST_ROWS, max(MOST_CELLS // min(len(columns) + 1, MOST_COLUMNS), 2_000))
+        some = np.sort(self.rng.permutation(len(self.weights))[:size])
+        sample = Reading(self.variables, np.asfortranarray(self.rows.values[some]))
+        for start in range(0, len(columns), MOST_COLUMNS):
+            own = {j: self.by_column[j] for j in columns[start : start + MOST_COLUMNS]}
+            block = [v for variables in own.values() for v in variables]
+            evidence, earlier = Evidence(sample, block, self.rows.people[some], self.rows.min_count), list[int]()
+            for v in self._order(evidence, own, first):
+                if self.variables[v].aspect.writes:
+                    yield self._step(v, earlier, evidence, some)
+                earlier.append(v)
+
+    def _order(self, evidence: Evidence, own: dict[int, list[int]], first: Sequence[int]) -> list[int]:
+        """Prim's order: next comes the column with the strongest link to what is placed, with all that it needs."""
+        order: list[int] = []
+        owners = {v: j for j, variables in own.items() for v in variables}
+        left, nearest = dict(own), 1e-6 * evidence.information.sum(1)
+
+        def place(j: int) -> None:
+            # What is derived from a column follows its last change.
+            for v in sorted(left.pop(j, ()), key=lambda v: not self.variables[v].aspect.writes):
+                for term in self.variables[v].aspect.reads:
+                    place(term)
+                order.append(v)
+                np.maximum(nearest, evidence.information[evidence.at[v]], out=nearest)
+
+        for j in first:
+            place(j)
+        while left:
+            is_open = [owners[v] in left for v in evidence.block]
+            place(owners[evidence.block[int(np.where(is_open, nearest, -1).argmax())]])
+        return order
+
+    def _step(self, v: int, earlier: list[int], evidence: Evidence, some: Indices) -> Step:
+        aspect, own = self.variables[v].aspect, self.own[v]
+        applies, result = aspect.is_column | ~np.isnan(own), aspect.writes[0]
+        # What is about to be written over tells nothing, though its calendar may.
+        rewritten = set(aspect.writes if aspect.n_labels else aspect.writes[:1])
+        if aspect.is_excess:
+            earlier = [k for k in earlier if rewritten.isdisjoint(self.variables[k].aspect.reads)]
+        elif aspect.expression[0] == "time":
+            earlier = [
+                k
+                for k in earlier
+                if not (self.variables[k].aspect.is_excess and result == self.variables[k].aspect.writes[0])
+            ]
+        coder = self._coder(aspect, own, applies)
+        lines, others = evidence.features(v, earlier) if coder.size > 1 or coder.smooth else ([], [])
+        tree = evidence.tree(v, lines + others, applies[some], self.rng)
+        partition = self._best(v, tree, evidence.related(v, earlier), applies)
+        lines = lines if coder.smooth else []
+        seen = observe(v, partition, coder, lines, self.draft, own)
+        leaves = seen.leaves[applies]
+        worth = evidence.n[v] / evidence.weights.sum()
+        n = np.bincount(leaves) * worth * self.weights.mean()
+        step = Step(v, partition, coder, Shares.fit(leaves, seen.codes[applies], coder.size), n)
+        if coder.smooth is not None and seen.smooth.any():
+            scores, features, leaves, weights = (
+                each[seen.smooth] for each in (seen.scores, seen.features, seen.leaves, self.weights)
+            )
+            used, slopes = _slopes(scores, features, leaves, weights, worth * weights.sum())
+            real = Residuals.fit(
+                scores - features[:, used] @ slopes, slopes, leaves, weights, len(n), self.rows.min_count
+            )
+            step = replace(step, lines=tuple(lines[at] for at in used), real=real)
+        self.done.add(result)
+        limits = [f for f in self.limits if result in f.columns and self.done.issuperset(f.columns)]
+        limits = limits if aspect.expression[0] != "which" else []
+        return replace(step, never=tuple(evidence.never(v, earlier)), limits=tuple((f, 0.0) for f in limits))
+
+    def _coder(self, aspect: Aspect, own: np.ndarray, applies: Mask) -> Coder:
+        if aspect.n_labels:
+            atoms, counts = np.unique(own[applies], return_counts=True)
+            return Coder(atoms, np.arange(len(atoms)), counts)
+        rows, grid = self.rows, self._grid(aspect)
+        alike = [j for j in self.smooth if aspect.is_column and rows.columns[j].step == grid]
+        if not aspect.is_column:
+            rows = replace(rows, values=np.zeros((applies.sum(), 0)), people=rows.people[applies])
+        coder = fit_number(own[applies], grid, rows, alike, self.rng, CODE_PEOPLE)
+        if coder.smooth is None:
+            return coder
+        self.smooth += aspect.reads * aspect.is_column
+        return replace(coder, smooth=replace(coder.smooth, knots=KNOTS))
+
+    def _best(self, v: int, tree: Tree, related: list[int], applies: Mask) -> Tree | Lookup:
+        """The tree, or a lookup from one of the closest parents if that predicts each person better from the others."""
+        variable, reading, people = self.variables[v], self.draft.reading, self.rows.people
+        parents = [k for k in related[:3] if not self.variables[k].is_number and len(self.variables[k].shares) > 9]
+        if not parents:
+            return tree
+        codes = variable.classes(FINE_BINS)[reading[v]] if variable.is_number else reading[v]
+        options: list[Tree | Lookup] = [
+            tree,
+            *(lookup(k, reading, applies, people, self.rows.min_count) for k in parents),
+        ]
+        return min(options, key=lambda each: surprise(each.leaves(reading)[applies], codes[applies], people[applies]))
+
+
+def _slopes(
+    scores: np.ndarray, features: np.ndarray, leaves: Indices, weights: np.ndarray, n: float
+) -> tuple[Indices, np.ndarray]:
+    """The features that `scores` follow within their leaves beyond chance, and their slopes."""
+    centred, count = centred_within(np.c_[features, scores], leaves, weights), features.shape[1]
+    covariance = (centred.T * weights) @ centred / weights.sum()
+    covariance += 1e-4 * np.diag(np.diagonal(covariance))
+    return stepwise(covariance, count, np.arange(count), n - leaves.max() - 1, significant=SIGNIFICANT, most=MOST_TERMS)
