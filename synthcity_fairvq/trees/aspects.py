@@ -6,7 +6,7 @@ read from a row and written back to it, as a column is. So one mechanism keeps t
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,6 +19,7 @@ from synthcity_fairvq.table import (
     Expression,
     Field,
     Formula,
+    Indices,
     Mask,
     Table,
     TrainingRows,
@@ -67,33 +68,45 @@ class Aspect:
             own = np.where(np.abs(own) <= 0.500001 * self.unit, 0 * own, np.round(own / self.unit)) + 0.0
         return np.where(np.isin(cells[:, self.writes[0]], self.spared), np.nan, own) if self.spared else own
 
-    def result(self, wanted: np.ndarray, columns: Mapping[int, np.ndarray], fields: Sequence[Field]) -> np.ndarray:
-        """What the first of `writes` would hold."""
-        if self.is_column:
-            return wanted
-        j = self.writes[0]
-        return fields[j].snap(solve(self.expression, j, wanted * (self.unit or 1), columns))
+    def write(
+        self,
+        wanted: np.ndarray,
+        rows: Indices,
+        cells: np.ndarray,
+        fixed: Mask,
+        fields: Sequence[Field],
+        yielding: Sequence[int],
+        limits: Sequence[Formula],
+    ) -> Indices:
+        """Give `rows` their `wanted` values. Returns those in which a given cell, a range or a limit forbids it.
 
-    def write(self, cells: np.ndarray, wanted: np.ndarray, rows: Mask, fixed: Mask, fields: Sequence[Field]) -> Mask:
-        """Give `rows` the `wanted` values, in place. Returns those in which a fixed cell or a range forbids it."""
-        first = self.writes[0]
+        Args:
+            yielding: Those of `writes` that may always change. The others do so only to suit a given cell.
+        """
         if self.is_column:
-            np.copyto(cells[:, first], wanted, where=rows & ~fixed[:, first])
-            return rows & fixed[:, first]
+            cells[rows, self.writes[0]] = wanted[rows]
+            return rows[:0]
         if self.expression[0] == "which":
-            for at, j in enumerate(self.writes):
-                np.copyto(cells[:, j], wanted == at + 1, where=rows & ~fixed[:, j])
-            return rows & (sum(cells[:, j] != (wanted == at + 1) for at, j in enumerate(self.writes)) > 0)
-        left = rows & (self.read(cells) != wanted)
+            flags, places = wanted[rows, None] == 1 + np.arange(len(self.writes)), np.ix_(rows, np.array(self.writes))
+            fits = (~fixed[places] | (cells[places] == flags)).all(1)
+            cells[places] = np.where(fits[:, None], flags, cells[places])
+            return rows[~fits]
+        rows = rows[self.read(cells)[rows] != wanted[rows]]
+        needed = set(self.reads).union(*(formula.columns for formula in limits))
         for j in self.writes:
-            # Only a given result sends the change to a term: other values have been drawn to suit those.
-            some = np.flatnonzero(left & ~fixed[:, j] & (j == first or fixed[:, first]))
-            if len(some):
-                part = {k: cells[some, k] for k in self.reads}
-                solved = solve(self.expression, j, wanted[some] * (self.unit or 1), part)
-                fits = fields[j].spans(solved)
-                cells[some[fits], j], left[some[fits]] = fields[j].snap(solved[fits]), False
-        return left
+            may = ~fixed[rows, j] & (j in yielding or fixed[rows, self.writes[0]])
+            if not may.any():
+                continue
+            before = {k: cells[rows[may], k] for k in needed}
+            solved = solve(self.expression, j, wanted[rows[may]] * (self.unit or 1), before)
+            after, fits = before | {j: fields[j].snap(solved)}, fields[j].spans(solved)
+            for formula in (formula for formula in limits if j in formula.columns):
+                fits &= ~formula.fails(formula.excess(after)) | (
+                    formula.fails(formula.excess(before)) & (formula.share < 1)
+                )
+            cells[rows[may][fits], j] = after[j][fits]
+            rows = np.delete(rows, np.flatnonzero(may)[fits])
+        return rows
 
 
 def find_aspects(table: Table, rows: TrainingRows, *, calendars: bool) -> list[Aspect]:

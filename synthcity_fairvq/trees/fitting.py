@@ -75,6 +75,7 @@ class _Fitter:
         self.limits: list[Formula] = [*inequalities, *(order.formula for order in rules.orders)]
         self.done: set[int] = set(range(len(table.fields))) - set(self.by_column)
         self.smooth: list[int] = []
+        self.shaped: set[int] = set()
 
     def _real(self, aspect: Aspect) -> np.ndarray | None:
         """Its values in the source. A gap or an excess has extremes of its own, which are suppressed as a column's."""
@@ -158,10 +159,16 @@ class _Fitter:
                 scores - features[:, used] @ slopes, slopes, leaves, weights, len(n), self.rows.min_count
             )
             step = replace(step, lines=tuple(lines[at] for at in used), real=real)
-        self.done.add(result)
-        limits = [f for f in self.limits if result in f.columns and self.done.issuperset(f.columns)]
-        limits = limits if aspect.expression[0] != "which" else []
-        return replace(step, never=tuple(evidence.never(v, earlier)), limits=tuple((f, 0.0) for f in limits))
+        placed = self.done | {result}
+        # No limit is set by a column that its formula is yet to change.
+        if not any(self.variables[k].aspect.is_excess for k in self.by_column[result] if k > v):
+            self.done = placed
+        # A term may give way to its result, unless an earlier step has shaped it to suit something else.
+        yielding = (result, *(j for j in aspect.writes[1:] if j not in self.shaped))
+        self.shaped.update(aspect.reads * (not aspect.is_column))
+        limits = tuple(f for f in self.limits if placed >= set(f.columns) and set(aspect.writes) & set(f.columns))
+        spared = (0.0,) * len(limits) * aspect.is_column
+        return replace(step, never=tuple(evidence.never(v, earlier)), limits=limits, yielding=yielding, spared=spared)
 
     def _coder(self, aspect: Aspect, own: np.ndarray, applies: Mask) -> Coder:
         if aspect.n_labels:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -82,7 +82,8 @@ class Step:
             as smooth values are if `made` is None.
         knots: The quantiles, at KNOTS, of the scores that are drawn. They keep the column's own distribution.
         never: Earlier variables, each with a bit for every class of `child` that one of its classes rules out.
-        limits: Inequalities with earlier columns, each with the share of its breaches that is let stand.
+        limits: Inequalities with earlier columns, and in `spared`, the share of each one's breaches that is let stand.
+        yielding: As in `Aspect.write`.
         n: The independent real rows in each leaf.
     """
 
@@ -94,7 +95,9 @@ class Step:
     lines: tuple[Feature, ...] = ()
     real: Residuals | None = None
     never: tuple[tuple[int, Indices], ...] = ()
-    limits: tuple[tuple[Formula, float], ...] = ()
+    limits: tuple[Formula, ...] = ()
+    yielding: tuple[int, ...] = ()
+    spared: tuple[float, ...] = ()
     made: Residuals | None = None
     moves_codes: bool = False
     knots: np.ndarray = field(default_factory=lambda: KNOTS)
@@ -107,21 +110,29 @@ class Step:
         """Change the variable in `draft`, and weigh the rows in which it cannot be changed."""
         aspect, reading = draft.reading.variables[self.child].aspect, draft.reading
         is_given = seen.applies & draft.fixed[:, list(aspect.writes)].all(1)
-        wanted, _, _, vetoed = self._draw(draft, seen, seen.applies & ~is_given)
-        failed = aspect.write(reading.cells, wanted, seen.applies & ~is_given, draft.fixed, draft.fields)
-        if is_given.any() and (self.moves_codes or self.made or self.never or self.limits):
+        free = seen.applies & ~is_given
+        wanted, _, _, vetoed = self._draw(draft, seen, free)
+        where = reading.cells, draft.fixed, draft.fields, self.yielding, self.limits
+        failed = aspect.write(wanted, np.flatnonzero(free), *where)
+        for _ in range(MOST_REDRAWS * (self.coder.size > 1 or self.real is not None)):
+            if len(failed):
+                codes = self.shares.draw(seen.leaves[failed], draft.rng)
+                wanted[failed] = self._decode(draft, seen, failed, codes, draft.rng.random(len(failed)))[0]
+                failed = aspect.write(wanted, failed, *where)
+        vetoed[failed] = True
+        if is_given.any() and self.is_needed:
             rows = np.flatnonzero(is_given)
             draft.weights[rows] += self._log_ratio(seen, rows)
             draft.weights[rows] += VETOED * self._vetoed(draft, self._banned(draft), seen.own[rows], rows)
             draft.contested[rows] |= ~draft.fixed[rows][:, self._inputs(reading)].all(1)
-        draft.weights[failed | vetoed] += VETOED
-        draft.contested |= failed | vetoed
+        draft.weights[vetoed] += VETOED
+        draft.contested |= vetoed
         reading.forget(aspect.writes)
 
     def _inputs(self, reading: Reading) -> list[int]:
         parents = self.partition.parents.union(*(line.parents for line in self.lines), (v for v, _ in self.never))
         columns = {j for v in parents for j in reading.variables[v].aspect.reads}
-        return list(columns.union(*(formula.columns for formula, _ in self.limits)))
+        return list(columns.union(*(formula.columns for formula in self.limits)))
 
     def _log_ratio(self, seen: Seen, rows: Indices) -> np.ndarray:
         real, made = self.shares.of(seen.leaves[rows], seen.codes[rows])
@@ -143,25 +154,29 @@ class Step:
             kept = np.flatnonzero(free & seen.smooth)
             ranks[kept], changes[kept] = self.made.ranks(scores[kept], seen.features[kept], seen.leaves[kept]), True
 
-        def decode(rows: Indices) -> None:
-            if self.real is not None:
-                raw = self.real.scores(ranks[rows], seen.features[rows], seen.leaves[rows])
-                scores[rows] = np.interp(raw, self.knots, KNOTS)
-            others = {j: draft.reading.cells[rows, j] for j in self.coder.sources}
-            wanted[rows] = self.coder.cells(codes[rows], scores[rows], others, rng)
-
-        decode(np.flatnonzero(changes))
+        rows = np.flatnonzero(changes)
+        wanted[rows], scores[rows] = self._decode(draft, seen, rows, codes[rows], ranks[rows])
         vetoed = np.zeros(len(codes), dtype=bool)
-        if self.never or self.limits:
+        if self.never or self.spared:
             rows, banned = np.flatnonzero(free), self._banned(draft)
             for turn in range(MOST_REDRAWS + 1):
                 rows = rows[self._vetoed(draft, banned, wanted[rows], rows, sparing=turn == 0)]
                 if turn == MOST_REDRAWS or not len(rows):
                     break
-                codes[rows], ranks[rows] = self.shares.draw(seen.leaves[rows], rng), rng.random(len(rows))
-                decode(rows)
+                codes[rows] = self.shares.draw(seen.leaves[rows], rng)
+                wanted[rows], scores[rows] = self._decode(draft, seen, rows, codes[rows], rng.random(len(rows)))
             vetoed[rows] = True
         return wanted, codes, scores, vetoed
+
+    def _decode(
+        self, draft: Draft, seen: Seen, rows: Indices, codes: Indices, ranks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The values of `rows` for these codes and these ranks in their leaves, and their scores."""
+        scores = ranks
+        if self.real is not None:
+            scores = np.interp(self.real.scores(ranks, seen.features[rows], seen.leaves[rows]), self.knots, KNOTS)
+        others = {j: draft.reading.cells[rows, j] for j in self.coder.sources}
+        return self.coder.cells(codes, scores, others, draft.rng), scores
 
     def _banned(self, draft: Draft) -> Indices:
         reading, banned = draft.reading, np.zeros(len(draft.fixed), dtype=np.int64)
@@ -172,18 +187,15 @@ class Step:
     def _vetoed(self, draft: Draft, banned: Indices, wanted: np.ndarray, rows: Indices, sparing: bool = False) -> Mask:
         variable = draft.reading.variables[self.child]
         vetoed = (banned[rows] >> variable.coarse[variable.states(wanted)]) & 1 == 1
-        for (_, spared), broken in zip(self.limits, self._breaches(draft, wanted, rows), strict=True):
+        for spared, broken in zip(self.spared, self._breaches(draft, wanted, rows), strict=False):
             vetoed |= broken & (draft.rng.random(len(rows)) >= spared * sparing)
         return vetoed
 
-    def _breaches(self, draft: Draft, wanted: np.ndarray, rows: Indices) -> list[Mask]:
-        if not self.limits:
-            return []
-        aspect = draft.reading.variables[self.child].aspect
-        needed = set(aspect.reads).union(*(formula.columns for formula, _ in self.limits))
-        columns = {j: draft.reading.cells[rows, j] for j in needed}
-        columns[aspect.writes[0]] = aspect.result(wanted, columns, draft.fields)
-        return [formula.fails(formula.excess(columns)) for formula, _ in self.limits]
+    def _breaches(self, draft: Draft, wanted: np.ndarray, rows: Indices) -> Iterator[Mask]:
+        """The `rows` that would break each limit, if a column's cells were the `wanted` ones."""
+        own = {draft.reading.variables[self.child].aspect.writes[0]: wanted}
+        for formula in self.limits:
+            yield formula.fails(formula.excess({j: draft.reading.cells[rows, j] for j in formula.columns} | own))
 
     def calibrated(self, draft: Draft, seen: Seen, *, noisy: bool, always: bool) -> Step:
         """This step, for the generator that drew `draft`.
@@ -204,20 +216,19 @@ class Step:
         )
         if self.real is not None and (always or self._misfits(seen, n / drawn.clip(min=1))):
             step = replace(step, made=self._made(seen) if seen.smooth.sum() >= FEWEST_SCORES else self.real)
-        if any(formula.share < 1 for formula, _ in self.limits):
-            rows = np.flatnonzero(seen.applies)
-            wanted = replace(step, limits=(), never=())._draw(draft, seen, seen.applies)[0]
-            filled = [~np.isnan(draft.reading.cells[:, list(f.columns)]).any(1) for f, _ in self.limits]
-            limits = zip(self.limits, self._breaches(draft, wanted[rows], rows), filled, strict=True)
+        if self.spared and any(formula.share < 1 for formula in self.limits):
+            rows = np.arange(len(seen.own))
+            wanted = replace(step, spared=(), never=())._draw(draft, seen, seen.applies)[0]
             spared = (
-                (f, min((1 - f.share) * both.sum() / max(broken.sum(), 1), 1.0)) for (f, _), broken, both in limits
+                (1 - formula.share) * (~np.isnan(formula.excess(draft.reading.cells.T))).sum() / max(broken.sum(), 1)
+                for formula, broken in zip(self.limits, self._breaches(draft, wanted, rows), strict=True)
             )
-            step = replace(step, limits=tuple(spared))
+            step = replace(step, spared=tuple(min(float(share), 1.0) for share in spared))
         return step._unshifted(draft, seen) if step.is_needed else step
 
     @property
     def is_needed(self) -> bool:
-        return bool(self.moves_codes or self.made or self.never or self.limits or self.coder.sources)
+        return bool(self.moves_codes or self.made or self.never or self.spared or self.coder.sources)
 
     def _misfits(self, seen: Seen, worth: np.ndarray) -> bool:
         """Whether the smooth values' ranks in their leaves are uneven, or still follow the features."""
@@ -249,7 +260,7 @@ class Step:
             wanted = np.pad(target, (0, len(counts) - len(target))) / target.sum() * counts.sum()
             statistic, freedom = 4 * ((np.sqrt(counts) - np.sqrt(wanted)) ** 2).sum(), len(counts) - 1
             is_off = bool(statistic > freedom + 2 * np.sqrt(2 * freedom) + 1e-6)
-            if is_off := is_off and bool(step.moves_codes or self.never or self.limits):
+            if is_off := is_off and bool(step.moves_codes or self.never or self.spared):
                 step = replace(step, shares=step.shares.reweighted((wanted + 3) / (counts + 3)), moves_codes=True)
             scores = np.sort(scores[seen.applies & (codes == self.coder.size - 1)])
             if step.made is not None and len(scores) >= FEWEST_SCORES:
@@ -257,7 +268,7 @@ class Step:
                 if turn == 0 or distance > 2 / np.sqrt(len(scores)):
                     quantiles = np.quantile(scores, ndtr(KNOTS))
                     step = replace(step, knots=np.interp(quantiles, KNOTS, step.knots))
-                    is_off = is_off or bool(self.never or self.limits)
+                    is_off = is_off or bool(self.never or self.spared)
             if not is_off:
                 break
         return step

@@ -146,14 +146,17 @@ def _best(source: Source, terms: list[Term], propose: Propose) -> Formula | None
     terms = [term._replace(values=term.values[rows]) for term in terms]
     weights = np.r_[1, -slopes] * scales[0] / scales
     leeway = (error * 6 / np.sqrt(len(rows)) + 1e-9) * scales[0]
-    judged = [(_merit(source, formula, rows), formula) for formula in propose(source, terms, weights, leeway)]
+    judged = [(_merit(source, formula), formula) for formula in propose(source, terms, weights, leeway)]
     merit, formula = max(judged, key=lambda pair: pair[0], default=((0.0,), None))
     return formula.measured(source.raw, source.people)[0] if formula and merit[0] else None
 
 
-def _merit(source: Source, formula: Formula, rows: np.ndarray) -> tuple[float, ...]:
+def _merit(source: Source, formula: Formula) -> tuple[float, ...]:
     """Whether a formula is good enough, and then what makes one way to write it better than another."""
-    columns = [each[rows] for each in source.sampled_raw]
+    rows = _telling(source.sampled(formula.columns))
+    if len(rows) < FEWEST_ROWS:
+        return (0.0,)
+    columns = {j: source.sampled_raw[j][rows] for j in formula.columns}
     excess, left = formula.excess(columns), evaluate(formula.left, columns)
     columns[formula.columns[0]] = np.roll(columns[formula.columns[0]], 1)
     hits, chance = np.mean(excess == 0), np.mean(formula.excess(columns) == 0)
@@ -165,7 +168,7 @@ def _merit(source: Source, formula: Formula, rows: np.ndarray) -> tuple[float, .
     agrees = hits - chance >= LEAST_AGREEMENT * (1 - chance) and not is_fitted
     # A few labels that a number rounds to are its bands, and no arithmetic.
     is_good = agrees and not formula.slack if chance > 0.1 else agrees or is_close
-    merit = round(hits - 0.02 * len(constants), 2)
+    merit = round(hits - 0.02 * len(constants) - 3 * chance * bool(formula.slack), 2)  # a coarse result is easily hit
     return float(is_good), merit, not formula.slack, -str(formula.right).count("'-'"), float(spread)
 
 

@@ -149,7 +149,7 @@ def find_gaps(source: Source, formulas: Sequence[Formula]) -> list[Formula]:
         for a, b in permutations(set(formula.columns) & set(_dates(source)), 2):
             if formula.columns[0] in (a, b):
                 joined.merge(a, b)
-    candidates = []
+    candidates, results = [], {formula.columns[0] for formula in formulas}
     for columns in (columns[:MOST_DATES] for unit, columns in by_unit.items() if unit not in ("number", "duration")):
         for a, b in combinations(columns, 2):
             first, second = source.sampled_raw[a], source.sampled_raw[b]
@@ -157,8 +157,9 @@ def find_gaps(source: Source, formulas: Sequence[Formula]) -> list[Formula]:
             if len(np.unique(source.people.of_row[source.sample[both]])) >= 4 * source.people.min_count:
                 gap = (second - first)[both]
                 if _spread(gap) < NARROWER * min(_spread(first[both]), _spread(second[both])):
-                    candidates.append((_spread(gap), *((a, b) if np.median(gap) >= 0 else (b, a))))
-    return [_gap(source, start, end) for _, start, end in sorted(candidates) if joined.merge(start, end)]
+                    start, end = (a, b) if np.median(gap) >= 0 else (b, a)
+                    candidates.append((_spread(gap), end in results, start, end))
+    return [_gap(source, start, end) for *_, start, end in sorted(candidates) if joined.merge(start, end)]
 
 
 def _gap(source: Source, start: int, end: int) -> Formula:
