@@ -122,6 +122,7 @@ def parser() -> argparse.ArgumentParser:
     inspect = command("inspect", "show the columns' roles and the rules that a fit would find, without training")
     inspect.add_argument("table", type=Path, help="the real rows")
     _columns(inspect, EvaluationOptions)
+    add_options(inspect, "rules", ["rules"])
     _files(inspect)
 
     upgrade = command("upgrade", "rewrite a pickle that an earlier release saved, and keep a copy of it")

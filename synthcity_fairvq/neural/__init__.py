@@ -2,7 +2,7 @@
 
 from synthcity_fairvq.neural.calibration import calibrate
 from synthcity_fairvq.neural.encoding import FEWEST_SCORES, KNOTS, Coder, Encoding, Smooth, fit_number
-from synthcity_fairvq.neural.engine import TEACHER_PEOPLE, Engine, Grouping, Train
+from synthcity_fairvq.neural.engine import TEACHER_PEOPLE, Engine, Grouping, Train, student_share
 from synthcity_fairvq.neural.optimizer import Soap
 from synthcity_fairvq.neural.segments import LIMIT, Segments
 from synthcity_fairvq.neural.training import (
@@ -37,6 +37,7 @@ __all__ = [
     "fit_number",
     "restore",
     "reuse_freed_memory",
+    "student_share",
     "torch_generator",
     "weights_of",
 ]

@@ -41,3 +41,8 @@ Train: TypeAlias = Callable[[TrainingRows, Grouping, Run], Engine]
 
 TEACHER_PEOPLE = 5_000
 """By default, a table of fewer people than this is taught to the networks by trees."""
+
+
+def student_share(rows: TrainingRows) -> float:
+    """The share of the usual training that `rows` need. The smaller a teacher's table, the less its trees hold."""
+    return 1.0 if rows.real is None else min(max((rows.real.n_people / TEACHER_PEOPLE) ** 1.5, 0.25), 1.0)

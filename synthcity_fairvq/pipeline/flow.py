@@ -27,6 +27,7 @@ from synthcity_fairvq.trees import fit_chain, teacher_rows
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
 SHARE_OF_TREES = 0.25
 TRIAL_ROWS = 20_000
+BROKEN = 1e6
 MOST_CANDIDATES = 8
 """Draws for a row whose given cells, or whose limits, the first one may not suit."""
 
@@ -60,7 +61,8 @@ def fit_pipeline(
         chain = fit_chain(table, rows, groups.columns, rng, calendars=calendars, deadline=until)
 
     # Train. The networks never see the rows of a small table, which they would learn by heart.
-    taught = teacher_rows(chain, table, rows, rng) if chain and rows.n_people < config.teacher_people else rows
+    is_taught = rows.n_people < config.teacher_people
+    taught = teacher_rows(chain, table, rows, rng) if chain is not None and is_taught else rows
     has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
     deadline = budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE)
     run = Run.under(settings, device, rng, deadline, each=len(taught.values) / len(rows.values))
@@ -73,7 +75,7 @@ def fit_pipeline(
     if chain is not None:
         trial = Known.nothing(TRIAL_ROWS // 4 if budget else TRIAL_ROWS, len(table.columns))
         drawn = engine.sample(trial, rng, device, groups=None, guidance=1.0)
-        chain = chain.calibrated(drawn, table, rng, taught=taught is not rows)[0]
+        chain = chain.calibrated(drawn, table, rng, taught=is_taught)[0]
     pipeline = Pipeline(table, named, groups, engine, chain, None, obstacle, run.stages, len(frame))
     if not has_step:
         return pipeline
@@ -105,30 +107,25 @@ def generate(
     rng: np.random.Generator,
     device: torch.device,
 ) -> Values:
-    """The generator's rows, calibrated by the trees and made to keep the table's rules."""
-    return pipeline.table.enforce(_propose(pipeline, known, groups, guidance, rng, device), known.fixed, rng)
+    """The generator's rows, calibrated by the trees and made to keep the table's rules.
 
-
-def _propose(
-    pipeline: Pipeline,
-    known: Known,
-    groups: Indices | None,
-    guidance: float,
-    rng: np.random.Generator,
-    device: torch.device,
-) -> Values:
-    """Where the trees cannot change a cell, they choose among several rows instead: importance resampling."""
-    if pipeline.chain is None:
-        return pipeline.engine.sample(known, rng, device, groups=groups, guidance=guidance)
+    Where a cell cannot be changed to suit the rest, several rows are drawn and one is chosen: importance resampling.
+    """
+    table, engine, chain = pipeline.table, pipeline.engine, pipeline.chain
+    if chain is None:
+        return table.enforce(engine.sample(known, rng, device, groups=groups, guidance=guidance), known.fixed, rng)
     chosen, best, rows = np.empty_like(known.values), np.full(len(known), -np.inf), np.arange(len(known))
     for _ in range(MOST_CANDIDATES):
-        wanted = None if groups is None else groups[rows]
-        values = pipeline.engine.sample(known[rows], rng, device, groups=wanted, guidance=guidance)
-        values, weights, contested = pipeline.chain.apply(values, known.fixed[rows], pipeline.table, rng)
-        keys = weights + rng.gumbel(size=len(rows))
+        values = engine.sample(
+            known[rows], rng, device, groups=groups if groups is None else groups[rows], guidance=guidance
+        )
+        values, weights, contested = chain.apply(values, known.fixed[rows], table, rng)
+        values = table.enforce(values, known.fixed[rows], rng)
+        broken = table.broken(values, known.fixed[rows])
+        keys = weights + rng.gumbel(size=len(rows)) - BROKEN * broken
         better = keys > best[rows]
         chosen[rows[better]], best[rows[better]] = values[better], keys[better]
-        if not len(rows := rows[contested]):
+        if not len(rows := rows[contested | broken]):
             break
     return chosen
 
@@ -158,7 +155,11 @@ def draw(
         if after := table.indices(pipeline.named["after_outcome"]):
             stays = np.ones_like(fixed)
             stays[:, after] = fixed[:, after]
-            rows = _propose(pipeline, Known(rows, stays), None, 1.0, for_repair, device)
+            known_after = Known(rows, stays)
+            if pipeline.chain is None:  # whose rules are enforced once, below
+                rows = pipeline.engine.sample(known_after, for_repair, device, groups=None, guidance=1.0)
+            else:
+                rows = generate(pipeline, known_after, None, 1.0, for_repair, device)
         values[changed] = table.enforce(rows, fixed, for_repair)
     return values, int((values[changed, step.column] != wished[changed]).sum())
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from synthcity_fairvq.common import notify
-from synthcity_fairvq.neural import Grouping, Run, Stage, calibrate, weights_of
+from synthcity_fairvq.neural import Grouping, Run, Stage, calibrate, student_share, weights_of
 from synthcity_fairvq.rccgan.condition import CompoundCondition
 from synthcity_fairvq.rccgan.config import Config
 from synthcity_fairvq.rccgan.layout import Layout
@@ -29,16 +29,12 @@ GENTLEST_LR = 1e-3
 WORK = 2 * 10**9
 """The most steps times the multiplications for a row, in the layers that grow with the table's width."""
 
-TAUGHT = 4
-"""How many times fewer steps a teacher's rows get, as its trees will calibrate the rest."""
 
-
-def _steps(config: Config, layout: Layout, n_rows: int, *, taught: bool) -> int:
+def _steps(config: Config, layout: Layout, n_rows: int, share: float) -> int:
     """Few enough that a small table is not learnt by heart, and that a wide one takes minutes."""
     cost = sum(layout.sizes) * (len(layout.sizes) + config.discriminator_width + config.width)
-    fewer = TAUGHT if taught else 1
-    needed = round(max(FEWEST_STEPS, n_rows // ROWS_PER_STEP // fewer) * max(1, GENTLEST_LR / config.lr))
-    return max(FEWEST_STEPS, min(MOST_STEPS, needed, WORK // cost // fewer))
+    needed = round(max(FEWEST_STEPS, share * n_rows / ROWS_PER_STEP) * max(1, GENTLEST_LR / config.lr))
+    return max(FEWEST_STEPS, min(MOST_STEPS, needed, round(share * WORK / cost)))
 
 
 def _judge(stage: Stage, collapsed_at: float) -> None:
@@ -78,7 +74,7 @@ def fit_gan(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) ->
     modes, carried = layout.encode(rows.values, run.rng)
     condition = CompoundCondition.fit(layout, modes, rows, config, run.rng)
     trainer = Trainer(config, layout, condition, (modes, carried), rows.held_out, run)
-    planned = config.steps or _steps(config, layout, len(modes), taught=rows.real is not None)
+    planned = config.steps or _steps(config, layout, len(modes), student_share(rows))
     steps = run.cap(planned, len(modes), config.batch_size)
     if run.lr and run.lr < GENTLEST_LR and 2 * steps < planned:
         notify(

@@ -43,7 +43,7 @@ def fit_table(
     fields = tuple(column.field for column in fitted)
     kept = tuple(dict.fromkeys([field.name for field in fields].index(name) for name in keep))
     cells = np.array([column.cells for column in fitted]).T
-    declared = [] if isinstance(options["rules"], bool) else read_rules(options["rules"], fields)
+    declared = [] if isinstance(options["rules"], bool) else read_rules(options["rules"], fitted)
     if search and options["rules"] is not False:
         relations = find_rules(fitted, cells, declared, kept, people, rng)
     else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from synthcity_fairvq.common import check_names, listing, notify
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table.checks import check_frame
 from synthcity_fairvq.table.disclosure import avoiding
-from synthcity_fairvq.table.relations import Rules
+from synthcity_fairvq.table.relations import Rule, Rules
 from synthcity_fairvq.table.rows import Column, Known, Mask, Values
 from synthcity_fairvq.table.summary import tabulate
 from synthcity_fairvq.table.types import Compound, Domain, Field, cannot_hold, distinct_values, none_missing
@@ -198,6 +198,8 @@ class Table:
                 raise none_missing(name)
             for j, part in enumerate(parts, self._position(name)):
                 wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(part, missing_fixed=missing_fixed)
+        present = {j for name in frame for j in range(len(self.fields))[self._span(name)]}
+        self.relations.fix_solved(wide, self.fields, present)
         if broken := self.relations.fix_parents(wide, rng):
             rule, rows = broken[0]
             others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
@@ -228,15 +230,23 @@ class Table:
             broken[formula.text] = formula.broken(cells) | broken.get(formula.text, False)
         return broken
 
-    def report_broken(self, values: Values, fixed: Mask) -> None:
-        """Say which rules the `fixed` cells have left no way to keep. `known` tells of those that they break alone."""
+    def _breaches(self, values: Values, fixed: Mask) -> Iterator[tuple[Rule, Mask]]:
+        """Each rule's broken rows, but for those whose `fixed` cells break it alone, of which `known` tells."""
         cells, locked = self.widen(values), self.widen_mask(fixed)
-        counts = (
-            (rule.broken(cells) & ~locked[:, list(rule.columns)].all(1)).sum() for rule in self.relations.enforced
-        )
-        for rule, count in zip(self.relations.enforced, counts, strict=True):
-            if count:
-                notify(f"The values given for {count:,} rows leave no way to keep a rule: {rule.sentence(self.fields)}")
+        return ((rule, rule.broken(cells) & ~locked[:, list(rule.columns)].all(1)) for rule in self.relations.enforced)
+
+    def broken(self, values: Values, fixed: Mask) -> Mask:
+        """The rows that break a rule which other values of their free cells might keep."""
+        found = [rows for _, rows in self._breaches(values, fixed)] if self.relations.enforced else []
+        return np.any([np.zeros(len(values), dtype=bool), *found], axis=0)
+
+    def report_broken(self, values: Values, fixed: Mask) -> None:
+        for rule, rows in self._breaches(values, fixed):
+            if rows.any():
+                notify(
+                    f"The values given for {rows.sum():,} rows leave no way to keep a rule within its columns' ranges: "
+                    f"{rule.sentence(self.fields)}"
+                )
 
     def decode(
         self,

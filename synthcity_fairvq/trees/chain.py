@@ -26,6 +26,7 @@ class Chain:
     ) -> tuple[Values, np.ndarray, Mask]:
         """The rows, and a `Draft`'s weights and contested rows. No `fixed` cell is changed."""
         draft, _ = self._run(values, fixed, table, rng, lambda step, *_: step)
+        self._review(draft)
         return draft.reading.cells[:, list(table.modelled)], draft.weights, draft.contested
 
     def calibrated(
@@ -41,12 +42,24 @@ class Chain:
         def calibrate(step: Step, draft: Draft, seen: Seen) -> Step:
             aspect = self.variables[step.child].aspect
             # To move a date for no more than the noise in its calendar would blur its gap to another.
-            is_calendar = not (aspect.is_column or aspect.is_excess)
-            return step.calibrated(draft, seen, noisy=is_calendar or not taught, always=always and not is_calendar)
+            is_wary = step.is_spare or not (aspect.is_column or aspect.is_excess)
+            return step.calibrated(draft, seen, noisy=is_wary or not taught, always=always and not is_wary)
 
         draft, steps = self._run(trial, np.zeros(trial.shape, dtype=bool), table, rng, calibrate)
         rows = draft.reading.cells[~draft.contested if draft.contested.mean() < 0.5 else slice(None)]
-        return replace(self, steps=tuple(step for step in steps if step.is_needed)), rows[:, list(table.modelled)]
+        needed = tuple(step for step in steps if step.is_needed or not self.variables[step.child].aspect.is_column)
+        return replace(self, steps=needed), rows[:, list(table.modelled)]
+
+    def _review(self, draft: Draft) -> None:
+        """A given result sends its formula's change to a term, whose own calendar or formula was already drawn."""
+        moved = np.zeros(draft.fixed.shape, dtype=bool, order="F")
+        for step in reversed(self.steps) if draft.fixed.any() else ():
+            aspect = self.variables[step.child].aspect
+            if aspect.is_excess:
+                terms = list(aspect.writes[1:])
+                moved[:, terms] |= draft.fixed[:, [aspect.writes[0]]] & ~draft.fixed[:, terms]
+            if not aspect.is_column and (rows := moved[:, aspect.reads].any(1)).any():
+                step.review(draft, rows)
 
     def _run(
         self,

@@ -34,9 +34,8 @@ class Shares:
     made: np.ndarray
 
     @classmethod
-    def fit(cls, leaves: Indices, codes: Indices, size: int) -> Shares:
-        keys, counts = np.unique(leaves * size + codes, return_counts=True)
-        shares = counts / np.bincount(leaves)[keys // size]
+    def fit(cls, keys: Indices, counts: np.ndarray, size: int) -> Shares:
+        shares = counts / np.bincount(keys // size, counts)[keys // size]
         return cls(size, keys, shares, shares)
 
     @cached_property
@@ -52,7 +51,7 @@ class Shares:
 
     def beside(self, leaves: Indices, codes: Indices) -> Shares:
         """These real shares, with those of a generator's rows."""
-        own = Shares.fit(leaves, codes, self.size)
+        own = Shares.fit(*np.unique(leaves * self.size + codes, return_counts=True), self.size)
         keys = np.union1d(self.keys, own.keys)
         real, made = (each.of(*np.divmod(keys, self.size))[0] for each in (self, own))
         return Shares(self.size, keys, real, np.where(np.isin(keys // self.size, own.leaves), made, real))

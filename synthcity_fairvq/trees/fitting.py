@@ -5,16 +5,18 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from synthcity_fairvq.neural import KNOTS, Coder, fit_number
 from synthcity_fairvq.table import Formula, Indices, Mask, People, Table, TrainingRows, stepwise, top_code
 from synthcity_fairvq.trees.aspects import Aspect, find_aspects
+from synthcity_fairvq.trees.cells import cell_counts
 from synthcity_fairvq.trees.chain import Chain
 from synthcity_fairvq.trees.distributions import Residuals, Shares, centred_within
 from synthcity_fairvq.trees.growing import MOST_TERMS, SIGNIFICANT, Evidence, lookup, surprise
-from synthcity_fairvq.trees.partitions import Lookup, Tree
+from synthcity_fairvq.trees.partitions import Feature, Lookup, Tree
 from synthcity_fairvq.trees.steps import Draft, Step, observe
 from synthcity_fairvq.trees.variables import FINE_BINS, Reading, Variable
 
@@ -23,6 +25,9 @@ MOST_ROWS, MOST_CELLS = 10_000, 500_000
 
 MOST_COLUMNS = 300
 """Relations are sought within blocks of this many columns, as the cost grows with the square of their number."""
+
+MANY_LABELS = 8
+MOST_PAIRS = 4
 
 CODE_PEOPLE = 300
 """As `ample` in `find_spikes`: rarer numbers are smooth."""
@@ -82,6 +87,8 @@ class _Fitter:
         own, people = aspect.read(self.rows.values), People(self.rows.people, self.rows.min_count)
         if aspect.is_column:
             return own
+        if aspect.is_exact:  # though a suppressed cell may have left a row off
+            return 0 * own if not np.isnan(own).all() else None
         if aspect.n_labels:
             is_shared = people.share(np.nan_to_num(own, nan=-1).astype(np.int64), aspect.n_labels)
             own = np.where(np.isin(own, np.flatnonzero(is_shared)), own, np.nan)
@@ -103,19 +110,28 @@ class _Fitter:
             evidence, earlier = Evidence(sample, block, self.rows.people[some], self.rows.min_count), list[int]()
             for v in self._order(evidence, own, first):
                 if self.variables[v].aspect.writes:
-                    yield self._step(v, earlier, evidence, some)
+                    yield from self._steps(v, earlier, evidence, some)
                 earlier.append(v)
 
     def _order(self, evidence: Evidence, own: dict[int, list[int]], first: Sequence[int]) -> list[int]:
-        """Prim's order: next comes the column with the strongest link to what is placed, with all that it needs."""
+        """Prim's order: next comes the column that a placed one explains the most of, with all that it needs."""
         order: list[int] = []
         owners = {v: j for j, variables in own.items() for v in variables}
         left, nearest = dict(own), 1e-6 * evidence.information.sum(1)
+        aspects = (self.variables[v].aspect for v in evidence.block)
+        n_labels = np.array([aspect.n_labels * (aspect.is_column and bool(aspect.writes)) for aspect in aspects])
 
         def place(j: int) -> None:
+            # Many labels are easier to draw from than to draw, so a town comes before its coordinates.
+            if j in left:
+                at = evidence.at[own[j][0]]
+                told = evidence.information[at] * (n_labels > max(n_labels[at], MANY_LABELS))
+                if told.max() > max(nearest[at], evidence.information[at].max() / 2):
+                    place(owners[evidence.block[told.argmax()]])
             # What is derived from a column follows its last change.
             for v in sorted(left.pop(j, ()), key=lambda v: not self.variables[v].aspect.writes):
-                for term in self.variables[v].aspect.reads:
+                # The finest term comes last, as it can suit the others and their result most closely.
+                for term in reversed(self.variables[v].aspect.writes):
                     place(term)
                 order.append(v)
                 np.maximum(nearest, evidence.information[evidence.at[v]], out=nearest)
@@ -124,51 +140,64 @@ class _Fitter:
             place(j)
         while left:
             is_open = [owners[v] in left for v in evidence.block]
-            place(owners[evidence.block[int(np.where(is_open, nearest, -1).argmax())]])
+            place(owners[evidence.block[int(np.where(is_open, nearest / evidence.entropy, -1).argmax())]])
         return order
 
-    def _step(self, v: int, earlier: list[int], evidence: Evidence, some: Indices) -> Step:
+    def _steps(self, v: int, earlier: list[int], evidence: Evidence, some: Indices) -> Iterator[Step]:
+        """A variable's step, and spare ones for its closest parents, in case its tree stood one in for another."""
         aspect, own = self.variables[v].aspect, self.own[v]
         applies, result = aspect.is_column | ~np.isnan(own), aspect.writes[0]
-        # What is about to be written over tells nothing, though its calendar may.
-        rewritten = set(aspect.writes if aspect.n_labels else aspect.writes[:1])
-        if aspect.is_excess:
+        rewriters = [k for k in self.by_column[result] if self.variables[k].aspect.is_excess]
+        if aspect.is_excess:  # what is about to be written over tells nothing
+            rewritten = set(aspect.writes if aspect.n_labels else aspect.writes[:1])
             earlier = [k for k in earlier if rewritten.isdisjoint(self.variables[k].aspect.reads)]
-        elif aspect.expression[0] == "time":
-            earlier = [
-                k
-                for k in earlier
-                if not (self.variables[k].aspect.is_excess and result == self.variables[k].aspect.writes[0])
-            ]
-        coder = self._coder(aspect, own, applies)
+        elif rewriters and not aspect.is_column:
+            earlier = []  # the gap has all but settled this date's calendar, and only its shares are left to mend
+        coder, related = self._coder(aspect, own, applies), evidence.related(v, earlier)
         lines, others = evidence.features(v, earlier) if coder.size > 1 or coder.smooth else ([], [])
-        tree = evidence.tree(v, lines + others, applies[some], self.rng)
-        partition = self._best(v, tree, evidence.related(v, earlier), applies)
-        lines = lines if coder.smooth else []
-        seen = observe(v, partition, coder, lines, self.draft, own)
-        leaves = seen.leaves[applies]
+        partition = self._best(v, evidence.tree(v, lines + others, applies[some], self.rng), related, applies)
         worth = evidence.n[v] / evidence.weights.sum()
-        n = np.bincount(leaves) * worth * self.weights.mean()
-        step = Step(v, partition, coder, Shares.fit(leaves, seen.codes[applies], coder.size), n)
-        if coder.smooth is not None and seen.smooth.any():
-            scores, features, leaves, weights = (
-                each[seen.smooth] for each in (seen.scores, seen.features, seen.leaves, self.weights)
-            )
-            used, slopes = _slopes(scores, features, leaves, weights, worth * weights.sum())
-            real = Residuals.fit(
-                scores - features[:, used] @ slopes, slopes, leaves, weights, len(n), self.rows.min_count
-            )
-            step = replace(step, lines=tuple(lines[at] for at in used), real=real)
-        placed = self.done | {result}
-        # No limit is set by a column that its formula is yet to change.
-        if not any(self.variables[k].aspect.is_excess for k in self.by_column[result] if k > v):
-            self.done = placed
-        # A term may give way to its result, unless an earlier step has shaped it to suit something else.
-        yielding = (result, *(j for j in aspect.writes[1:] if j not in self.shaped))
+        step = self._filled(v, partition, coder, lines if coder.smooth else [], worth)
+        if aspect.is_column and rewriters:
+            yield step  # a first guess, which only its terms will follow: no limit holds for it, and it sets none
+            return
+
+        self.done.add(result)
+        # A term may give way to its result, unless it is a short list, or an earlier step has shaped it.
+        yielding = (result, *(j for j in aspect.writes[1:] if j in self.smooth and j not in self.shaped))
         self.shaped.update(aspect.reads * (not aspect.is_column))
-        limits = tuple(f for f in self.limits if placed >= set(f.columns) and set(aspect.writes) & set(f.columns))
-        spared = (0.0,) * len(limits) * aspect.is_column
-        return replace(step, never=tuple(evidence.never(v, earlier)), limits=limits, yielding=yielding, spared=spared)
+        limits = tuple(f for f in self.limits if self.done >= set(f.columns) and set(aspect.writes) & set(f.columns))
+        never, tolerated = tuple(evidence.never(v, earlier)), (0.0,) * len(limits) * aspect.is_column
+        duties: dict[str, Any] = {"never": never, "limits": limits, "yielding": yielding, "tolerated": tolerated}
+        yield replace(step, **duties)
+        for k in related[:MOST_PAIRS] if aspect.is_column and isinstance(partition, Tree) else ():
+            pair = lookup(
+                k, self.variables[k].coarse, self.draft.reading, applies, self.rows.people, self.rows.min_count
+            )
+            yield replace(self._filled(v, pair, coder, [], worth), is_spare=True, **duties)
+
+    def _filled(self, v: int, partition: Tree | Lookup, coder: Coder, lines: list[Feature], worth: float) -> Step:
+        """The real distribution in each leaf. `worth` is the independent rows that a person's add up to."""
+        seen, min_count = observe(v, partition, coder, lines, self.draft, self.own[v]), self.rows.min_count
+        applies, size = seen.applies, coder.size + 1
+        places = self._places(v, seen.codes, applies) if self.variables[v].is_number else None
+        people = People(self.rows.people[applies], min_count)
+        keys, counts = cell_counts(seen.leaves[applies], seen.codes[applies], size, people, places, self.rng)
+        n = np.bincount(keys // size, counts) * worth * self.weights.mean()
+        step = Step(v, partition, coder, Shares.fit(keys, counts, size), n)
+        if not seen.smooth.any():
+            return step
+        scores, features, leaves, weights = (
+            each[seen.smooth] for each in (seen.scores, seen.features, seen.leaves, self.weights)
+        )
+        used, slopes = _slopes(scores, features, leaves, weights, worth * weights.sum())
+        real = Residuals.fit(scores - features[:, used] @ slopes, slopes, leaves, weights, len(n), min_count)
+        return replace(step, lines=tuple(lines[at] for at in used), real=real)
+
+    def _places(self, v: int, codes: Indices, applies: Mask) -> np.ndarray:
+        """The mean score of each of a number's codes; NaN for the missing value's."""
+        scores = np.where(np.isnan(self.own[v]), np.nan, self.variables[v].scores[self.draft.reading[v]])[applies]
+        return np.bincount(codes[applies], scores) / np.bincount(codes[applies]).clip(min=1)
 
     def _coder(self, aspect: Aspect, own: np.ndarray, applies: Mask) -> Coder:
         if aspect.n_labels:
@@ -187,14 +216,15 @@ class _Fitter:
     def _best(self, v: int, tree: Tree, related: list[int], applies: Mask) -> Tree | Lookup:
         """The tree, or a lookup from one of the closest parents if that predicts each person better from the others."""
         variable, reading, people = self.variables[v], self.draft.reading, self.rows.people
-        parents = [k for k in related[:3] if not self.variables[k].is_number and len(self.variables[k].shares) > 9]
-        if not parents:
+        many = [k for k in related[:3] if self.variables[k].aspect.n_labels > MANY_LABELS]
+        if not many:
             return tree
         codes = variable.classes(FINE_BINS)[reading[v]] if variable.is_number else reading[v]
-        options: list[Tree | Lookup] = [
-            tree,
-            *(lookup(k, reading, applies, people, self.rows.min_count) for k in parents),
-        ]
+        options: list[Tree | Lookup] = [tree]
+        for k in many:
+            options.append(
+                lookup(k, np.arange(len(self.variables[k].shares)), reading, applies, people, self.rows.min_count)
+            )
         return min(options, key=lambda each: surprise(each.leaves(reading)[applies], codes[applies], people[applies]))
 
 

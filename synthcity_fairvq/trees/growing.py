@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, entr, ndtr
 from sklearn.tree import DecisionTreeClassifier
 
 from synthcity_fairvq.table import Indices, Mask, stepwise
@@ -78,6 +78,10 @@ class Evidence:
         statistic = 2 * n * np.add.reduceat(np.add.reduceat(terms, self.starts), self.starts, axis=1)
         np.fill_diagonal(statistic, 0)
         return np.where(is_significant(statistic, freedom), statistic - freedom, 0) / (2 * n)
+
+    @cached_property
+    def entropy(self) -> np.ndarray:
+        return np.add.reduceat(entr(np.diagonal(self.joint)), self.starts) + 0.05
 
     def related(self, child: int, earlier: Sequence[int]) -> list[int]:
         """Those of the `earlier` variables that tell of `child`, the most telling first."""
@@ -188,14 +192,14 @@ class Evidence:
         return Tree(tuple(features[at] for at in used), tests, grown.threshold.copy(), children)
 
 
-def lookup(parent: int, reading: Reading, rows: Mask, people: Indices, min_count: int) -> Lookup:
-    """States that too few people hold share a leaf, or failing that, join the largest."""
-    states, size = reading[parent][rows], len(reading.variables[parent].shares)
+def lookup(parent: int, classes: Indices, reading: Reading, rows: Mask, people: Indices, min_count: int) -> Lookup:
+    """A leaf for each of the `classes` of a parent's states. Rare ones share one, or failing that, join the largest."""
+    states, size = classes[reading[parent][rows]], classes.max() + 1
     holders = pd.Series(people[rows]).groupby(states).nunique().reindex(range(size), fill_value=0).to_numpy()
     is_rare = holders < min_count
     is_pool = len(np.unique(people[rows][is_rare[states]])) >= min_count
     keys = np.where(is_rare, size if is_pool else holders.argmax(), np.arange(size))
-    return Lookup(parent, np.unique(keys, return_inverse=True)[1])
+    return Lookup(parent, np.unique(keys, return_inverse=True)[1][classes])
 
 
 def surprise(leaves: Indices, codes: Indices, people: Indices) -> float:

@@ -17,8 +17,8 @@ from synthcity_fairvq.trees.growing import is_significant
 from synthcity_fairvq.trees.partitions import Feature, Lookup, Tree
 from synthcity_fairvq.trees.variables import Reading
 
-MOST_REDRAWS = 8
-VETOED = -6.0
+OWN_REDRAWS, MOST_REDRAWS = 6, 14
+VETOED = -12.0
 """The log weight of a row that a step could not bring within its limits."""
 
 
@@ -66,6 +66,7 @@ def observe(
     smooth, scores = applies & (codes == coder.size - 1) & (coder.smooth is not None), np.zeros(len(own))
     if coder.smooth is not None:
         scores[smooth] = ndtri(coder.smooth.ordinary.ranks(np.nan_to_num(own[smooth]), rng).clip(1e-4, 1 - 1e-4))
+        scores += 1e-3 * rng.standard_normal(len(own))  # values that lie between bins, or past them, would all tie
     features = np.array([line(reading) for line in lines], dtype=float).reshape(len(lines), len(own)).T
     return Seen(own, applies, partition.leaves(reading), codes, smooth, scores, features)
 
@@ -82,9 +83,10 @@ class Step:
             as smooth values are if `made` is None.
         knots: The quantiles, at KNOTS, of the scores that are drawn. They keep the column's own distribution.
         never: Earlier variables, each with a bit for every class of `child` that one of its classes rules out.
-        limits: Inequalities with earlier columns, and in `spared`, the share of each one's breaches that is let stand.
+        limits: Inequalities with earlier columns, and in `tolerated`, the share of each one's breaches that is let stand.
         yielding: As in `Aspect.write`.
         n: The independent real rows in each leaf.
+        is_spare: Whether it only mends what earlier steps have clearly left wrong.
     """
 
     child: int
@@ -97,14 +99,18 @@ class Step:
     never: tuple[tuple[int, Indices], ...] = ()
     limits: tuple[Formula, ...] = ()
     yielding: tuple[int, ...] = ()
-    spared: tuple[float, ...] = ()
+    tolerated: tuple[float, ...] = ()
+    is_spare: bool = False
     made: Residuals | None = None
     moves_codes: bool = False
     knots: np.ndarray = field(default_factory=lambda: KNOTS)
 
     def see(self, draft: Draft) -> Seen:
         own = draft.reading.variables[self.child].aspect.read(draft.reading.cells)
-        return observe(self.child, self.partition, self.coder, self.lines, draft, own)
+        seen = observe(self.child, self.partition, self.coder, self.lines, draft, own)
+        if self.coder.smooth is None:  # a value that the source lacks gets one more code, of which it has no share
+            seen.codes[(self.coder.atoms[seen.codes] != own) & ~np.isnan(own)] = self.coder.size
+        return seen
 
     def apply(self, draft: Draft, seen: Seen) -> None:
         """Change the variable in `draft`, and weigh the rows in which it cannot be changed."""
@@ -129,6 +135,16 @@ class Step:
         draft.contested |= vetoed
         reading.forget(aspect.writes)
 
+    def review(self, draft: Draft, rows: Mask) -> None:
+        """Weigh `rows` by the variable's value, which a later step has changed to suit a given cell."""
+        seen = self.see(draft)
+        rows = rows & seen.applies
+        real = self.shares.of(seen.leaves[rows], seen.codes[rows])[0]
+        # An excess was drawn by its share already, and can only have been missed.
+        is_excess = draft.reading.variables[self.child].aspect.is_excess
+        draft.weights[rows] += np.log((real > 0 if is_excess else real) + np.exp(VETOED))
+        draft.contested |= rows
+
     def _inputs(self, reading: Reading) -> list[int]:
         parents = self.partition.parents.union(*(line.parents for line in self.lines), (v for v, _ in self.never))
         columns = {j for v in parents for j in reading.variables[v].aspect.reads}
@@ -140,7 +156,8 @@ class Step:
         ratio = np.where(real == 0, np.minimum(ratio, VETOED * self.moves_codes), ratio)
         if self.real and self.made:
             where = seen.scores[rows], seen.features[rows], seen.leaves[rows]
-            ratio += seen.smooth[rows] * (self.real.log_density(*where) - self.made.log_density(*where))
+            gain = self.real.log_density(*where) - self.made.log_density(*where)
+            ratio += seen.smooth[rows] * gain.clip(min=VETOED / 2)
         return ratio
 
     def _draw(self, draft: Draft, seen: Seen, free: Mask) -> tuple[np.ndarray, Indices, np.ndarray, Mask]:
@@ -148,8 +165,8 @@ class Step:
         rng, wanted, scores = draft.rng, seen.own.copy(), seen.scores.copy()
         codes = self.shares.couple(seen.leaves, seen.codes, rng) if self.moves_codes else seen.codes.copy()
         ranks = rng.random(len(codes))
-        is_repeat = (codes >= self.coder.n_atom_codes) & ~seen.smooth
-        changes = free & ((codes != seen.codes) | is_repeat | (self.moves_codes and self.coder.smooth is None))
+        is_repeat = (codes >= self.coder.n_atom_codes) & (codes < self.coder.size - 1)
+        changes = free & ((codes != seen.codes) | is_repeat)
         if self.made is not None:
             kept = np.flatnonzero(free & seen.smooth)
             ranks[kept], changes[kept] = self.made.ranks(scores[kept], seen.features[kept], seen.leaves[kept]), True
@@ -157,14 +174,17 @@ class Step:
         rows = np.flatnonzero(changes)
         wanted[rows], scores[rows] = self._decode(draft, seen, rows, codes[rows], ranks[rows])
         vetoed = np.zeros(len(codes), dtype=bool)
-        if self.never or self.spared:
-            rows, banned = np.flatnonzero(free), self._banned(draft)
+        if self.never or self.tolerated:
+            rows, banned, own = np.flatnonzero(free), self._banned(draft), seen._replace(leaves=seen.leaves.copy())
             for turn in range(MOST_REDRAWS + 1):
-                rows = rows[self._vetoed(draft, banned, wanted[rows], rows, sparing=turn == 0)]
+                rows = rows[self._vetoed(draft, banned, wanted[rows], rows, tolerant=turn == 0)]
                 if turn == MOST_REDRAWS or not len(rows):
                     break
-                codes[rows] = self.shares.draw(seen.leaves[rows], rng)
-                wanted[rows], scores[rows] = self._decode(draft, seen, rows, codes[rows], rng.random(len(rows)))
+                # A leaf that has nothing to offer gives way to others: to drop the row would shift earlier columns.
+                if turn >= OWN_REDRAWS:
+                    own.leaves[rows] = rng.choice(len(self.n), len(rows), p=self.n / self.n.sum())
+                codes[rows] = self.shares.draw(own.leaves[rows], rng)
+                wanted[rows], scores[rows] = self._decode(draft, own, rows, codes[rows], rng.random(len(rows)))
             vetoed[rows] = True
         return wanted, codes, scores, vetoed
 
@@ -184,11 +204,11 @@ class Step:
             banned |= bits[reading.variables[v].coarse][reading[v]]
         return banned
 
-    def _vetoed(self, draft: Draft, banned: Indices, wanted: np.ndarray, rows: Indices, sparing: bool = False) -> Mask:
+    def _vetoed(self, draft: Draft, banned: Indices, wanted: np.ndarray, rows: Indices, tolerant: bool = False) -> Mask:
         variable = draft.reading.variables[self.child]
         vetoed = (banned[rows] >> variable.coarse[variable.states(wanted)]) & 1 == 1
-        for spared, broken in zip(self.spared, self._breaches(draft, wanted, rows), strict=False):
-            vetoed |= broken & (draft.rng.random(len(rows)) >= spared * sparing)
+        for tolerated, broken in zip(self.tolerated, self._breaches(draft, wanted, rows), strict=False):
+            vetoed |= broken & (draft.rng.random(len(rows)) >= tolerated * tolerant)
         return vetoed
 
     def _breaches(self, draft: Draft, wanted: np.ndarray, rows: Indices) -> Iterator[Mask]:
@@ -210,25 +230,28 @@ class Step:
         drawn = np.bincount(leaves, minlength=len(self.n))
         n = drawn * self.n / (drawn + self.n + 1e-9) if noisy else drawn
         shares = self.shares.beside(leaves, seen.codes[seen.applies])
-        is_rule = self.coder.smooth is None and self.coder.size == 1
-        step = replace(
-            self, shares=shares, moves_codes=always or is_rule or bool(is_significant(*shares.discrepancy(n)))
-        )
+        # What no real row has is never left in, however seldom the generator draws it.
+        is_closed = self.coder.smooth is None and not draft.reading.variables[self.child].aspect.is_column
+        moves = always or bool(is_significant(*shares.discrepancy(n)))
+        step = replace(self, shares=shares if moves else self.shares, moves_codes=moves or is_closed)
         if self.real is not None and (always or self._misfits(seen, n / drawn.clip(min=1))):
             step = replace(step, made=self._made(seen) if seen.smooth.sum() >= FEWEST_SCORES else self.real)
-        if self.spared and any(formula.share < 1 for formula in self.limits):
+        if not step.is_needed:
+            return step
+        if self.tolerated and any(formula.share < 1 for formula in self.limits):
             rows = np.arange(len(seen.own))
-            wanted = replace(step, spared=(), never=())._draw(draft, seen, seen.applies)[0]
-            spared = (
+            wanted = replace(step, tolerated=(), never=())._draw(draft, seen, seen.applies)[0]
+            tolerated = (
                 (1 - formula.share) * (~np.isnan(formula.excess(draft.reading.cells.T))).sum() / max(broken.sum(), 1)
                 for formula, broken in zip(self.limits, self._breaches(draft, wanted, rows), strict=True)
             )
-            step = replace(step, spared=tuple(min(float(share), 1.0) for share in spared))
-        return step._unshifted(draft, seen) if step.is_needed else step
+            step = replace(step, tolerated=tuple(min(float(share), 1.0) for share in tolerated))
+        return step._unshifted(draft, seen) if moves or step.made or self.never or self.tolerated else step
 
     @property
     def is_needed(self) -> bool:
-        return bool(self.moves_codes or self.made or self.never or self.spared or self.coder.sources)
+        has_duties = bool(self.never or self.tolerated or self.coder.sources) and not self.is_spare
+        return bool(self.moves_codes or self.made) or has_duties
 
     def _misfits(self, seen: Seen, worth: np.ndarray) -> bool:
         """Whether the smooth values' ranks in their leaves are uneven, or still follow the features."""
@@ -252,23 +275,30 @@ class Step:
 
     def _unshifted(self, draft: Draft, seen: Seen) -> Step:
         """Limits, and leaves that are not as common as they really are, must not shift the variable as a whole."""
-        step = self
+        step, counted = self, seen.applies & (~draft.contested | (draft.contested.mean() > 0.5))
         target = np.bincount(self.shares.keys % self.shares.size, self.shares.real * self.n[self.shares.leaves])
         for turn in range(4):
             _, codes, scores, _ = step._draw(draft, seen, seen.applies)
-            counts = np.bincount(codes[seen.applies], minlength=self.shares.size)
+            counts = np.bincount(codes[counted], minlength=self.shares.size)
             wanted = np.pad(target, (0, len(counts) - len(target))) / target.sum() * counts.sum()
             statistic, freedom = 4 * ((np.sqrt(counts) - np.sqrt(wanted)) ** 2).sum(), len(counts) - 1
             is_off = bool(statistic > freedom + 2 * np.sqrt(2 * freedom) + 1e-6)
-            if is_off := is_off and bool(step.moves_codes or self.never or self.spared):
+            if is_off := is_off and bool(step.moves_codes or self.never or self.tolerated):
                 step = replace(step, shares=step.shares.reweighted((wanted + 3) / (counts + 3)), moves_codes=True)
-            scores = np.sort(scores[seen.applies & (codes == self.coder.size - 1)])
+            scores = np.sort(scores[counted & (codes == self.coder.size - 1)])
             if step.made is not None and len(scores) >= FEWEST_SCORES:
                 distance = np.abs(ndtr(scores) - np.linspace(0, 1, len(scores))).max()
                 if turn == 0 or distance > 2 / np.sqrt(len(scores)):
-                    quantiles = np.quantile(scores, ndtr(KNOTS))
-                    step = replace(step, knots=np.interp(quantiles, KNOTS, step.knots))
-                    is_off = is_off or bool(self.never or self.spared)
+                    step = replace(step, knots=np.interp(_quantiles_if_off(scores), KNOTS, step.knots))
+                    is_off = is_off or bool(self.never or self.tolerated)
             if not is_off:
                 break
         return step
+
+
+def _quantiles_if_off(scores: np.ndarray) -> np.ndarray:
+    """The quantiles of sorted `scores` at KNOTS, or the normal ones where chance explains the difference."""
+    ranks = ndtr(KNOTS)
+    quantiles = np.quantile(scores, ranks)
+    is_off = np.abs(ndtr(quantiles) - ranks) > 3 * np.sqrt(ranks * (1 - ranks) / len(scores))
+    return np.maximum.accumulate(np.where(is_off | (np.abs(KNOTS) > 2), quantiles, KNOTS))

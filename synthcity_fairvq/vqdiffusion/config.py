@@ -92,11 +92,11 @@ class Config:
             refiner_steps=round(self.refiner_steps * length),
         )
 
-    def for_teacher(self, fixed: Collection[str] = ()) -> Config:
-        """A teacher's rows hold only what its trees do, and those trees will calibrate the rest: half is enough."""
-        stages = ("autoencoder_steps", "prior_steps", "refiner_steps")
-        halved = {name: -(-getattr(self, name) // 2) for name in stages}
-        return self._scaled(fixed, batch_size=min(self.batch_size, 256), **halved)
+    def shortened(self, share: float, fixed: Collection[str] = ()) -> Config:
+        """With about that share of the work, saved equally in steps and in their batches."""
+        stages, each = ("autoencoder_steps", "prior_steps", "refiner_steps"), math.sqrt(share)
+        steps = {name: math.ceil(getattr(self, name) * each) for name in stages}
+        return self._scaled(fixed, batch_size=min(self.batch_size, 64 * round(8 * each)), **steps)
 
     def for_row(self, n_codes: int, n_scores: int, fixed: Collection[str] = ()) -> Config:
         """Scores need more sampler steps than codes, and less training, as they are the first to be memorised."""

@@ -21,6 +21,7 @@ from synthcity_fairvq.neural import (
     batches,
     building,
     calibrate,
+    student_share,
     torch_generator,
     weights_of,
 )
@@ -45,7 +46,7 @@ Network = TypeVar("Network", bound=nn.Module)
 def fit_diffusion(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> FittedDiffusion:
     for_real = config.for_table((rows.real or rows).n_people, run.overrides)
     config = config.for_table(rows.n_people, run.overrides)
-    config = config.for_teacher(run.overrides) if rows.real else config
+    config = config.shortened(student_share(rows), run.overrides)
     if run.cap(config.refiner_steps, len(rows.values), config.batch_size) < config.refiner_steps:
         config = replace(config, batch_size=for_real.batch_size)  # few epochs go further in smaller batches
     encoding = Encoding.fit(rows, run.rng, config.code_people)

@@ -200,3 +200,11 @@ def test_help_imports_nothing_slow():
 
 def test_the_choices_are_those_of_the_library():
     assert set(arguments.GENERATOR_NAMES) == set(GENERATORS)
+
+
+def test_rules_are_declared_by_a_repeated_flag(fairvq, loans):
+    rules = "--rule", "age >= 30", "--rule", "balance < 10 * age"
+    result = fairvq("synthesize", loans, "-o", "out.csv", *rules, "--epochs", 1)
+    assert "rows break the rule 'age >= 30'" in result.err
+    assert len(pd.read_csv("out.csv").query("age >= 30 and balance < 10 * age")) == 600
+    assert "'balance' is below 10 * 'age'." in fairvq("inspect", loans, *rules).out

@@ -106,9 +106,11 @@ def test_a_rare_condition_is_met_at_the_full_count(model):
     assert rows.income.median() == pytest.approx(20 + 0.6 * 69, abs=4)
 
 
-def test_guidance_pushes_rows_further_along_the_condition(model):
-    weak, strong = (model.sample(1000, random_state=0, given={"age": 25}, guidance=w).income.mean() for w in (0, 1.5))
-    assert strong < weak - 0.5
+def test_guidance_pushes_rows_further_along_the_condition(loans):
+    """With one code, the tokens say nothing of the given age, and all of its effect is the refiner's to scale."""
+    model = FairDiffuseVQVAE(random_state=0, verbose=False, config={"n_codes": 1}).fit(loans[["age", "income"]][:1500])
+    none, usual, strong = (model.sample(2000, given={"age": 25}, guidance=w).income.mean() for w in (0, 1, 2))
+    assert strong + 0.5 < usual < none - 0.5
 
 
 def test_an_exclusive_or_is_learnt_among_noise():

@@ -170,6 +170,8 @@ def test_constraints_hold_in_plain_and_conditional_rows():
         Total(),
     ]
     synthesizer = fitted(RCCGANSynthesizer, table, constraints)
+    assert {"'low' is below 'high'.", "'high' is below 'limit'."} <= set(synthesizer.model.table.rules)
+    assert "`low` < `high` < `limit`" in synthesizer.model.settings["rules"]
     asked = synthesizer.sample_from_conditions([Condition({"low": 50}, 20), Condition({"heads": 1}, 20)])["people"]
     rows = pd.concat([asked, synthesizer.sample(160)["people"]])
     assert len(rows.query("low < high < limit and low % 5 == 0 and heads + tails == 1 and total == low + high")) == 200

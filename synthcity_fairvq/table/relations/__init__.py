@@ -12,11 +12,12 @@ from synthcity_fairvq.table.relations.expressions import (
 )
 from synthcity_fairvq.table.relations.formulas import Formula, with_results
 from synthcity_fairvq.table.relations.regression import stepwise
-from synthcity_fairvq.table.relations.rules import Rules
+from synthcity_fairvq.table.relations.rules import Rule, Rules
 
 __all__ = [
     "Expression",
     "Formula",
+    "Rule",
     "Rules",
     "check_declared",
     "columns_in",

@@ -18,12 +18,14 @@ from synthcity_fairvq.table.relations.expressions import (
     constants_in,
     evaluate,
     number,
+    operations_in,
     quantity,
     step_of,
 )
 from synthcity_fairvq.table.relations.formulas import Formula
 from synthcity_fairvq.table.relations.regression import majority_fit, stepwise
 from synthcity_fairvq.table.relations.source import Source
+from synthcity_fairvq.table.rows import FEW_VALUES
 
 MOST_COLUMNS, MOST_TERMS = 300, 60
 FEWEST_ROWS = 20
@@ -48,25 +50,29 @@ Propose: TypeAlias = Callable[[Source, Sequence[Term], np.ndarray, float], Itera
 def find_arithmetic(source: Source, settled: set[int]) -> list[Formula]:
     """Formulas among the columns, but for the `settled` ones, which others explain already."""
     fields = source.fields
-    flags = [j for j in source.varying if len(fields[j].labels) == 2]
-    usable = [j for j in (*source.numbers, *flags) if j not in settled and quantity(j, fields[j])]
+    labelled = [j for j in source.varying if 2 <= len(fields[j].labels) <= FEW_VALUES]
+    usable = [j for j in (*source.numbers, *labelled) if j not in settled and quantity(j, fields[j])]
     usable = sorted(usable, key=lambda j: (fields[j].scale is None, np.isnan(source.raw[j]).sum()))[:MOST_COLUMNS]
     terms = [_term(source, j, own) for j in sorted(usable) if (own := quantity(j, fields[j]))]
     sums = _search(source, terms, _sums)
     copies = {formula.columns[0] for formula in sums if len(formula.columns) == 2 and formula.share == 1}
-    plain = [t for t in terms if t.column not in copies and fields[t.column].scale and fields[t.column].role != "date"]
+    plain = [
+        t
+        for t in terms
+        if t.column not in copies and len(fields[t.column].labels) != 2 and fields[t.column].role != "date"
+    ]
     return sums + _search(source, [factor for term in plain for factor in _factors(source, term)], _products)
 
 
 def _term(source: Source, j: int, expression: Expression) -> Term:
-    return Term(j, expression, evaluate(expression, source.sampled_raw))
+    return Term(j, expression, evaluate(expression, source.sampled_plain))
 
 
 def _factors(source: Source, term: Term) -> Iterator[Term]:
     """The logarithm of a column, and if it may be a rate, of what a discount leaves and of what a tax makes."""
-    field, forms = source.fields[term.column], [term.expression]
-    if field.low >= 0 and field.high <= 100 and (field.high <= 1 or len(set(term.values[:200])) <= 20):
-        rate = term.expression if field.high <= 1 else ("/", term.expression, number(100.0))
+    forms, values = [term.expression], np.unique(term.values[~np.isnan(term.values)])
+    if len(values) and values[0] >= 0 and values[-1] <= 100 and (values[-1] <= 1 or len(values) <= FEW_VALUES):
+        rate = term.expression if values[-1] <= 1 else ("/", term.expression, number(100.0))
         forms += [(sign, number(1.0), rate) for sign in "-+"]
     for form in forms:
         size = np.abs(_term(source, term.column, form).values)
@@ -103,6 +109,14 @@ def _search(source: Source, terms: Sequence[Term], propose: Propose) -> list[For
             chosen, slopes = stepwise(covariance, target, allowed, rows.sum(), significant=2.5, most=most)
             if 2 * slopes @ covariance[chosen, target] <= covariance[target, target]:
                 break
+            # Again without the rows that fit worst, whose errors can hide a small term.
+            if (fit := majority_fit(scaled[rows][:, chosen], scaled[rows, target], hopeless=0.25)) is None:
+                break
+            errors = scaled[rows, target] - scaled[rows][:, chosen] @ fit[0]
+            errors = np.abs(errors - np.median(errors))
+            usual = np.flatnonzero(rows)[errors <= np.quantile(errors, 0.9)][:1000]
+            again = stepwise(np.cov(scaled[usual].T), target, allowed, len(usual), significant=4, most=most)[0]
+            chosen = np.r_[chosen, np.setdiff1d(again, chosen)]
             formula = _best(source, [terms[at] for at in (target, *chosen)], propose)
             if formula is None or frozenset(formula.columns) in found:
                 break
@@ -153,10 +167,10 @@ def _best(source: Source, terms: list[Term], propose: Propose) -> Formula | None
 
 def _merit(source: Source, formula: Formula) -> tuple[float, ...]:
     """Whether a formula is good enough, and then what makes one way to write it better than another."""
-    rows = _telling(source.sampled(formula.columns))
+    rows = _telling(np.column_stack([source.sampled_plain[j] for j in formula.columns]))
     if len(rows) < FEWEST_ROWS:
         return (0.0,)
-    columns = {j: source.sampled_raw[j][rows] for j in formula.columns}
+    columns = {j: source.sampled_plain[j][rows] for j in formula.columns}
     excess, left = formula.excess(columns), evaluate(formula.left, columns)
     columns[formula.columns[0]] = np.roll(columns[formula.columns[0]], 1)
     hits, chance = np.mean(excess == 0), np.mean(formula.excess(columns) == 0)
@@ -169,10 +183,11 @@ def _merit(source: Source, formula: Formula) -> tuple[float, ...]:
     # A few labels that a number rounds to are its bands, and no arithmetic.
     is_good = agrees and not formula.slack if chance > 0.1 else agrees or is_close
     merit = round(hits - 0.02 * len(constants) - 3 * chance * bool(formula.slack), 2)  # a coarse result is easily hit
-    return float(is_good), merit, not formula.slack, -str(formula.right).count("'-'"), float(spread)
+    finest = -step_of(source.fields[formula.columns[0]])  # a coarser column keeps its round numbers
+    return float(is_good), merit, not formula.slack, finest, -operations_in(formula.right).count("-"), float(spread)
 
 
-def roundest(value: float, leeway: float) -> float:
+def _shortest(value: float, leeway: float) -> float:
     """The number with the fewest digits within `leeway` of `value`."""
     tried = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 16)))
     return next((each for each in tried if abs(each - value) <= leeway), value)
@@ -188,21 +203,30 @@ def _spreads(terms: Sequence[Term]) -> np.ndarray:
     return _standardised(np.column_stack([term.values for term in terms]))[1]
 
 
+def _scaled(expression: Expression, slope: float, leeway: float) -> Expression:
+    """`expression` times about `slope`, or divided by its inverse if that is the shorter to write."""
+    factor, divisor = _shortest(slope, leeway), _shortest(1 / slope, leeway / slope**2)
+    if divisor > 1 and len(f"{divisor:.15g}".strip("0.")) < len(f"{factor:.15g}".strip("0.")):
+        return "/", expression, number(divisor)
+    return expression if factor == 1 else ("*", number(factor), expression)
+
+
 def _sums(source: Source, terms: Sequence[Term], weights: np.ndarray, leeway: float) -> Iterator[Formula]:
+    """Each of the widest terms as the result, with whole weights, and with ever more digits."""
     spreads = _spreads(terms)
-    for at, whole in product(np.argsort(-np.abs(weights) * spreads)[:4], (True, False)):
-        others, near = [k for k in range(len(terms)) if k != at], leeway / abs(weights[at])
-        slopes = [roundest(-weights[k] / weights[at], near / spreads[k]) for k in others]
-        slopes = [float(round(slope)) for slope in slopes] if whole else slopes
-        rest = terms[at].values - sum(slope * terms[k].values for slope, k in zip(slopes, others, strict=True))
-        usual = np.abs(rest - np.median(rest))
-        constant = roundest(float(rest[usual <= 4 * np.median(usual)].mean()), near)
+    for at, care in product(np.argsort(-np.abs(weights) * spreads)[:4], (0, 1, 8, 64)):
+        near, slopes = leeway / abs(weights[at]) / max(care, 1), -weights / weights[at]
+        slopes = slopes if care else slopes.round()
         parts = [
-            (slope > 0, terms[k].expression if abs(slope) == 1 else ("*", number(abs(slope)), terms[k].expression))
-            for slope, k in sorted(zip(slopes, others, strict=True), key=lambda pair: terms[pair[1]].column)
-            if slope
+            (bool(slopes[k] > 0), _scaled(terms[k].expression, abs(slopes[k]), near / spreads[k]))
+            for k in np.argsort([term.column for term in terms])
+            if k != at and abs(slopes[k]) > near / spreads[k]
         ]
         if parts:
+            rest = evaluate(("-", terms[at].expression, combined(parts, "+", "-", 0.0)), source.sampled_plain)
+            distance = np.abs(rest - np.nanmedian(rest))
+            usual = rest[distance <= 4 * np.nanmedian(distance)]
+            constant = _shortest(float(np.quantile(usual, [0.01, 0.99]).mean()), near)
             parts += [(constant > 0, number(abs(constant)))] * bool(constant)
             yield from _written(source, terms[at], combined(parts, "+", "-", 0.0))
 
@@ -211,17 +235,17 @@ def _products(source: Source, terms: Sequence[Term], weights: np.ndarray, leeway
     for at, result in enumerate(terms):
         powers = -weights / weights[at]
         is_bare = result.expression == quantity(result.column, source.fields[result.column])
-        if not is_bare or len(terms) > 6 or np.abs(powers - powers.round()).max() > 0.15:
+        if not is_bare or len(terms) > 6 or np.abs(powers).max() > 3.5 or np.abs(powers - powers.round()).max() > 0.15:
             continue
         parts = [
             (power > 0, term.expression if abs(power) == 1 else ("**", term.expression, number(float(abs(power)))))
             for term, power in sorted(zip(terms, powers.round(), strict=True), key=lambda pair: pair[0].column)
             if term is not result and power
         ]
-        ratios = evaluate(("/", result.expression, combined(parts, "*", "/", 1.0)), source.sampled_raw)
+        ratios = evaluate(("/", result.expression, combined(parts, "*", "/", 1.0)), source.sampled_plain)
         ratios = ratios[~np.isnan(ratios) & (ratios != 0)]
         if parts and len(ratios):
             middle = float(np.median(ratios))
-            factor = roundest(middle, abs(middle) * 2 * leeway / abs(weights[at]))
+            factor = _shortest(middle, abs(middle) * 2 * leeway / abs(weights[at]))
             parts += [(True, number(factor))] * (factor != 1)
             yield from _written(source, result, combined(parts, "*", "/", 1.0))

@@ -11,7 +11,15 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from synthcity_fairvq.table.relations import calendar
-from synthcity_fairvq.table.relations.expressions import Expression, evaluate, number, on_clock, quantity, step_of
+from synthcity_fairvq.table.relations.expressions import (
+    Expression,
+    combined,
+    evaluate,
+    number,
+    on_clock,
+    quantity,
+    step_of,
+)
 from synthcity_fairvq.table.relations.formulas import Formula
 from synthcity_fairvq.table.relations.source import Source
 from synthcity_fairvq.table.rows import FEW_VALUES, MOST_CODES
@@ -72,9 +80,12 @@ def find_parts(source: Source) -> list[Formula]:
 def _spellings(source: Source, j: int, part: Expression, keys: np.ndarray) -> Iterator[Formula]:
     cells, field = source.sampled_raw[j], source.fields[j]
     rows = np.flatnonzero(~np.isnan(keys + cells) & (cells >= field.low) & (cells <= field.high))
-    if field.scale is not None and 2 * (keys == cells).sum() > len(rows):
-        yield Formula.between(("column", j), "==", part)
-        return
+    for sign in (1, -1) if field.scale is not None and len(rows) else ():
+        offset = float(np.median((cells - sign * keys)[rows]))
+        if np.mean((cells == offset + sign * keys)[rows]) >= LEAST_AGREEMENT:
+            terms = [(sign > 0, part), *[(offset > 0, number(abs(offset)))] * bool(offset)]
+            yield Formula.between(("column", j), "==", combined(terms, "+", "-", 0.0))
+            return
     ordered = rows[np.argsort(keys[rows], kind="stable")]
     same_key, same_cell = np.diff(keys[ordered]) == 0, np.diff(cells[ordered]) == 0
     if 4 * (same_key & ~same_cell).sum() * len(rows) >= same_key.sum() * (np.diff(cells[rows]) != 0).sum():
@@ -123,8 +134,8 @@ def find_month_lengths(source: Source) -> list[Formula]:
     months, years, found = _whole_numbers(source, 1, 12), _whole_numbers(source, 1800, 2200), []
     for day in (j for j in _whole_numbers(source, 1, 31) if source.states[j].max() >= 27 and source.fields[j].scale):
         shuffled = [np.roll(own, 1) if j == day else own for j, own in enumerate(source.sampled_raw)]
-        of_years = [*_nearest(years, day)[:1], number(2001.0), number(2000.0)]
-        for month, year in product(_nearest(months, day)[:3], of_years):
+        of_years = [*_beside(years, day)[:1], number(2001.0), number(2000.0)]
+        for month, year in product(_beside(months, day)[:3], of_years):
             formula = Formula.between(("column", day), "<=", ("month_length", month, year))
             if formula.fails(formula.excess(shuffled)).any() and not formula.measured(source.raw, source.people)[1]:
                 found.append(formula)
@@ -132,7 +143,7 @@ def find_month_lengths(source: Source) -> list[Formula]:
     return found
 
 
-def _nearest(columns: dict[int, Expression], to: int) -> list[Expression]:
+def _beside(columns: dict[int, Expression], to: int) -> list[Expression]:
     return [columns[j] for j in sorted(columns, key=lambda j: abs(j - to))]
 
 
@@ -152,7 +163,7 @@ def find_gaps(source: Source, formulas: Sequence[Formula]) -> list[Formula]:
     candidates, results = [], {formula.columns[0] for formula in formulas}
     for columns in (columns[:MOST_DATES] for unit, columns in by_unit.items() if unit not in ("number", "duration")):
         for a, b in combinations(columns, 2):
-            first, second = source.sampled_raw[a], source.sampled_raw[b]
+            first, second = source.sampled_plain[a], source.sampled_plain[b]
             both = ~np.isnan(first + second)
             if len(np.unique(source.people.of_row[source.sample[both]])) >= 4 * source.people.min_count:
                 gap = (second - first)[both]
@@ -162,7 +173,15 @@ def find_gaps(source: Source, formulas: Sequence[Formula]) -> list[Formula]:
     return [_gap(source, start, end) for *_, start, end in sorted(candidates) if joined.merge(start, end)]
 
 
+def is_gap(formula: Formula, source: Source) -> bool:
+    """Whether an equation only says that dates are close, which a gap says better."""
+    fields = [source.fields[j] for j in formula.columns]
+    return {f.role for f in fields} == {"date"} and (formula.share < 0.5 or len(set(map(step_of, fields))) > 1)
+
+
 def _gap(source: Source, start: int, end: int) -> Formula:
+    if step_of(source.fields[end]) < 1 <= step_of(source.fields[start]):
+        start, end = end, start  # a moment settles a day, and a day leaves the time open
     left, right = (quantity(j, source.fields[j]) or () for j in (end, start))
     if step_of(source.fields[end]) >= 1 > step_of(source.fields[start]) and source.fields[end].role == "date":
         right = "date", on_clock(start, source.fields[start])

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -16,15 +17,18 @@ from synthcity_fairvq.table.disclosure import FittedColumn
 from synthcity_fairvq.table.relations.expressions import (
     Expression,
     columns_in,
+    evaluate,
     is_in_days,
     number,
     on_clock,
+    operations_in,
     quantity,
     step_of,
 )
-from synthcity_fairvq.table.relations.formulas import Formula
+from synthcity_fairvq.table.relations.formulas import Formula, coarseness
 from synthcity_fairvq.table.relations.rules import Rules
-from synthcity_fairvq.table.types import Field
+from synthcity_fairvq.table.relations.source import FEWEST_PEOPLE
+from synthcity_fairvq.table.types import DAY, Field
 
 LONGEST_RULE = 2_000
 MOST_TERMS = 150
@@ -34,12 +38,13 @@ _FUNCTIONS = {"date": 1, "year": 1, "month": 1, "day": 1, "weekday": 1, "hour": 
 _QUOTED = re.compile(r"`((?:[^`]|``)*)`")
 _FORM = (
     "A rule compares columns and numbers with ==, <, <=, > or >=, and may use + - * / ** and brackets, as in "
-    "'total == quantity * price'. Put a name with spaces or signs in backticks."
+    "'total == quantity * price'. Put a name in backticks unless it is a plain word, and give each comparison a rule "
+    "of its own."
 )
 
 
-def read_rules(texts: Sequence[str], fields: Sequence[Field]) -> list[Formula]:
-    formulas: list[Formula] = []
+def read_rules(texts: Sequence[str], fitted: Sequence[FittedColumn]) -> list[Formula]:
+    fields, formulas = [each.field for each in fitted], list[Formula]()
     for text in texts:
         try:
             formulas += _Parser(text, fields).formulas()
@@ -47,7 +52,18 @@ def read_rules(texts: Sequence[str], fields: Sequence[Field]) -> list[Formula]:
             raise ValueError(f"The rule {text[:200]!r} cannot be read. {_FORM}") from None
         except ValueError as error:
             raise ValueError(f"The rule {text[:200]!r} cannot be used. {error}") from None
-    return formulas
+    return [_tightened(formula, fitted) for formula in formulas]
+
+
+def _tightened(formula: Formula, fitted: Sequence[FittedColumn]) -> Formula:
+    """An equation that the source keeps without rounding is kept so, by working out its finest column."""
+    raw, exact = [each.raw for each in fitted], replace(formula, slack=0.0)
+    rounded, unrounded = ((each.excess(raw) == 0).sum() for each in (formula, exact))
+    if not formula.slack or unrounded <= 0.95 * rounded or unrounded < FEWEST_PEOPLE:
+        return formula
+    if not set(operations_in(formula.difference)) <= {"+", "-", "days", "lookup"}:
+        return exact
+    return replace(exact, columns=tuple(sorted(formula.columns, key=lambda j: coarseness(fitted[j].field))))
 
 
 def check_declared(rules: Rules, repaired: np.ndarray, fitted: Sequence[FittedColumn], *, quiet: bool) -> None:
@@ -55,10 +71,15 @@ def check_declared(rules: Rules, repaired: np.ndarray, fitted: Sequence[FittedCo
     for text in dict.fromkeys(formula.text for formula in rules.formulas if formula.text):
         own = [formula for formula in rules.formulas if formula.text == text]
         count = np.any([f.fails(f.excess([each.raw for each in fitted])) for f in own], axis=0).sum()
-        if 2 * np.any([formula.broken(repaired) for formula in own], axis=0).sum() > len(repaired):
+        near = (rule for rule in rules.enforced if any(j in f.columns for f in own for j in rule.columns))
+        failing = [rule for rule in near if 2 * rule.broken(repaired).sum() > len(repaired)]
+        if failing and count:
+            others = [
+                rule.sentence([each.field for each in fitted]) for rule in failing if not any(rule is f for f in own)
+            ]
             raise ValueError(
-                f"The rule {text!r} cannot be kept within its columns' ranges and the other rules. "
-                f"{count:,} of the source's {len(repaired):,} rows break it."
+                f"The rule {text!r} cannot be kept: {count:,} of the source's {len(repaired):,} rows break it, and "
+                + (f"it contradicts this: {others[0]}" if others else "its columns' ranges or rules leave no room.")
             )
         if count and not quiet:
             notify(f"{count:,} of the source's {len(repaired):,} rows break the rule {text!r}. No output row will.")
@@ -70,9 +91,15 @@ class _Parser:
             raise ValueError(f"It is longer than {LONGEST_RULE:,} characters.")
         self.text, self.fields = text, fields
         self.positions = {str(field.name): j for j, field in enumerate(fields)}
+        # Python's parser reads a name such as µg in its normal form.
+        self.positions = {normalize("NFKC", name): j for name, j in self.positions.items()} | self.positions
         self.quoted: dict[str, str] = {}
-        self.tree = ast.parse(_QUOTED.sub(self._stand_in, text).strip(), mode="eval").body
+        if "#" in (plain := _QUOTED.sub(self._stand_in, text).strip()):  # the parser would drop the rest
+            raise SyntaxError
+        self.tree = ast.parse(plain, mode="eval").body
         self.names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        spelt = (self.quoted.get(node.id, node.id) for node in self.names)
+        self.named = [self.positions[name] for name in spelt if name in self.positions]
 
     def _stand_in(self, match: re.Match[str]) -> str:
         self.quoted[name := f"_quoted_{len(self.quoted)}_"] = match[1].replace("``", "`")
@@ -85,6 +112,8 @@ class _Parser:
             raise ValueError(f"It has more than {MOST_TERMS} terms.")
         sides = map(self._expression, [self.tree.left, *self.tree.comparators])
         for operator, (left, right) in zip(self.tree.ops, pairwise(sides), strict=True):
+            if abs(self._dates_in(left) - self._dates_in(right)) > 1e-9:
+                raise ValueError("It compares a date with a number. Put a date in quotes, or use year() for a year.")
             if isinstance(operator, ast.Gt | ast.GtE):
                 left, right = right, left
             if isinstance(operator, ast.Eq):
@@ -96,6 +125,17 @@ class _Parser:
             if not formula.columns:
                 raise ValueError("It compares no column.")
             yield replace(formula, text=self.text)
+
+    def _dates_in(self, expression: Expression) -> float:
+        """1 for a date, 0 for a number or the days between two dates; NaN where that cannot be told."""
+        name, *arguments = expression
+        if name == "days":
+            own = columns_in(expression) or [j for j in self.named if is_in_days(self.fields[j])]
+            return float(self.fields[own[0]].role == "date")
+        if name not in ("+", "-", "*", "/", "date", "local"):
+            return 0.0
+        counts = [self._dates_in(argument) for argument in arguments]
+        return counts[0] - counts[1] if name == "-" else np.nan if name in "*/" and any(counts) else sum(counts)
 
     def _equation(self, left: Expression, right: Expression) -> Formula:
         """A column that stands alone on one side is the result, and may be rounded to its own precision."""
@@ -120,6 +160,8 @@ class _Parser:
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 inner = self._expression(operand)
                 return number(-inner[1]) if inner[0] == "number" else ("*", number(-1.0), inner)
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self._expression(operand)
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
                 return _OPERATORS[type(operator)], self._expression(left), self._expression(right)
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
@@ -143,8 +185,9 @@ class _Parser:
 
     def _moment(self, text: str) -> Expression:
         """A quoted date or time, read as the rule's own columns of that kind would read it."""
-        named = (self.positions.get(self.quoted.get(node.id, node.id)) for node in self.names)
-        for field in (self.fields[j] for j in named if j is not None and is_in_days(self.fields[j])):
-            if not np.isnan(seconds := float(field.read(pd.Series([text]))[0][0])):
-                return "days", number(seconds)
+        is_local = any(isinstance(node, ast.Call) for node in ast.walk(self.tree))  # as the functions are
+        for j in (j for j in self.named if is_in_days(self.fields[j])):
+            if not np.isnan(seconds := self.fields[j].read(pd.Series([text]))[0]).any():
+                seconds = evaluate(on_clock(j, self.fields[j]), {j: seconds}) * DAY if is_local else seconds
+                return "days", number(round(float(seconds[0]), 6))
         raise ValueError(f"{text!r} is no date or time of its columns. Put a column's name in backticks, not quotes.")

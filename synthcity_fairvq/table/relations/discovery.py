@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
 from synthcity_fairvq.table.disclosure import FittedColumn, People
 from synthcity_fairvq.table.relations.arithmetic import find_arithmetic
 from synthcity_fairvq.table.relations.clusters import gather
-from synthcity_fairvq.table.relations.dates import find_ages, find_gaps, find_month_lengths, find_parts
+from synthcity_fairvq.table.relations.dates import find_ages, find_gaps, find_month_lengths, find_parts, is_gap
 from synthcity_fairvq.table.relations.dependencies import (
     find_dependencies,
     find_structural_missingness,
@@ -37,29 +36,29 @@ def find_rules(
     source = Source.of(fitted, people, rng)
     # A date's month would pass for a dependency on runs of days, whose ends would not be the calendar's.
     of_dates = {formula.columns[0]: formula for formula in (*find_ages(source), *find_parts(source))}
-    pairs = {(p, c) for p, c in find_dependencies(source) if c not in of_dates or p not in of_dates[c].columns}
+    pairs = find_dependencies(source)
+    of_dates = {j: formula for j, formula in of_dates.items() if formula.share == 1 or all(c != j for _, c in pairs)}
+    pairs = {(p, c) for p, c in pairs if c not in of_dates or p not in of_dates[c].columns}
     # A relation between columns that one column decides needs no rule of its own.
     families: dict[int, set[int]] = defaultdict(set)
     for parent, child in pairs:
         families[parent] |= {parent, child}
-    spoken_for = {(frozenset(formula.columns), formula.sign == "==") for formula in declared}
+    equated = {frozenset(formula.columns) for formula in declared if formula.sign == "=="}
+    ordered = {formula.columns for formula in declared if formula.is_order}
 
-    def is_news(columns: tuple[int, ...], is_equation: bool) -> bool:
-        is_declared = (frozenset(columns), is_equation) in spoken_for
-        return not is_declared and not any(family.issuperset(columns) for family in families.values())
+    def is_news(rule: Formula) -> bool:
+        is_declared = frozenset(rule.columns) in equated if rule.sign == "==" else rule.columns in ordered
+        return not is_declared and not any(family.issuperset(rule.columns) for family in families.values())
 
     one_hots = find_one_hots(source)
     settled = {*of_dates, *(formula.columns[0] for formula in one_hots)}
     found = [*of_dates.values(), *one_hots, *find_arithmetic(source, settled), *find_month_lengths(source)]
-    found = [formula for formula in found if is_news(formula.columns, formula.sign == "==")]
+    found = [formula for formula in found if is_news(formula) and not is_gap(formula, source)]
     found += find_gaps(source, [*found, *(formula for formula in declared if formula.sign == "==")])
     exact_orders, near_orders = find_orders(source)
-    orders = tuple(rule for rule in exact_orders if is_news(rule.columns, False))
-    found += [formula for formula in near_orders if is_news(formula.columns, False)]
-    found = with_results([*declared, *found], source.fields)
-    is_exact = [bool(formula.text) or not formula.measured(source.raw, people)[1] for formula in found]
-    formulas = tuple(compress(found, is_exact))
-    near = tuple(formula for formula, exact in zip(found, is_exact, strict=True) if not exact)
+    orders = tuple(order for order in exact_orders if is_news(order.formula))
+    found = with_results([*declared, *found, *filter(is_news, near_orders)], source.fields)
+    formulas, near = tuple(f for f in found if f.share == 1), tuple(f for f in found if f.share < 1)
 
     pinned = {*keep, *(j for rule in found for j in rule.columns), *(j for rule in orders for j in rule.columns)}
     derived, dependencies = _arrange(source, pairs, pinned, keep)
@@ -68,12 +67,19 @@ def find_rules(
         *dependencies,
         *find_structural_missingness(source, modelled, [link.columns for link in dependencies], rng),
     )
+    links = tuple(link for link in links if not _cuts_a_date(link, of_dates))
 
     determinants = {}
     for j in keep:
         terms = {term for rule in formulas if j in rule.columns and rule.sign == "==" for term in rule.columns}
         determinants[j] = tuple(sorted({parent for parent, child in pairs if child == j} | (terms - {j})))
     return Rules(tuple(derived.values()), gather(links, cells, people), formulas, orders, near, keep, determinants)
+
+
+def _cuts_a_date(link: Link, of_dates: dict[int, Formula]) -> bool:
+    """Whether it ties a part of a date to runs of that date's days, and not just to its missing values."""
+    formula = of_dates.get(link.leader.column)
+    return formula is not None and link.follower.column in formula.columns and len(set(link.follower.groups[:-1])) > 1
 
 
 def _arrange(

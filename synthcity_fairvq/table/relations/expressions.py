@@ -140,6 +140,11 @@ def columns_in(expression: Expression) -> list[int]:
     return [j for argument in arguments for j in columns_in(argument)]
 
 
+def operations_in(expression: Expression) -> list[str]:
+    name, *arguments = expression
+    return [] if name in ("column", "number") else [name, *(each for own in arguments for each in operations_in(own))]
+
+
 def constants_in(expression: Expression) -> list[float]:
     name, *arguments = expression
     if name in ("column", "number"):
@@ -182,11 +187,13 @@ def phrase(expression: Expression, fields: Sequence[Field], within: float = 0) -
     name, *arguments = expression
     if name in ("column", "number"):
         value = arguments[0]
-        return repr(fields[value].name) if name == "column" else f"{value:.12g}" if isinstance(value, float) else ""
+        text = repr(fields[value].name) if name == "column" else f"{value:.12g}" if isinstance(value, float) else ""
+        return f"({text})" if text.startswith("-") and within > 2 else text
     if name == "count":
         return " + ".join(phrase(argument, fields) for argument in arguments)
     if name == "days" and arguments[0][0] == "number":
         return str(np.datetime64(round(arguments[0][1]), "s")).removesuffix("T00:00:00")
     _, _, words, precedence = OPERATIONS[name]
-    text = words.format(*(phrase(each, fields, min(precedence + at / 2, 3)) for at, each in enumerate(arguments)))
+    needed = (min(precedence + (at > 0 or name == "**") / 2, 3) for at in range(len(arguments)))
+    text = words.format(*(phrase(each, fields, own) for each, own in zip(arguments, needed, strict=True)))
     return f"({text})" if precedence < within else text

@@ -17,6 +17,7 @@ from synthcity_fairvq.table.relations.expressions import (
     columns_in,
     evaluate,
     magnitude,
+    operations_in,
     phrase,
     solve,
 )
@@ -24,6 +25,7 @@ from synthcity_fairvq.table.rows import Mask
 from synthcity_fairvq.table.types import Field
 
 FLOAT_NOISE = 1e-13
+MOST_TRIES = 40
 
 
 @stored("Formula")
@@ -56,6 +58,12 @@ class Formula:
     def difference(self) -> Expression:
         return "-", self.left, self.right
 
+    @property
+    def is_order(self) -> bool:
+        """Whether it only says that one column is not above another."""
+        sides = (side[1] if side[0] == "days" else side for side in (self.left, self.right))
+        return self.sign != "==" and all(side[0] == "column" for side in sides)
+
     def excess(self, columns: Columns) -> np.ndarray:
         """`left` less `right`: 0 where they count as equal, and NaN where the formula does not apply."""
         excess = evaluate(self.difference, columns)
@@ -82,6 +90,28 @@ class Formula:
         # The first column that can take up the whole difference does. Failing that, they share it.
         for sharing in (False, True):
             self.aim(np.zeros(len(cells)), cells, locked, fields, sharing=sharing)
+        if not {"*", "/"}.isdisjoint(operations_in(self.difference)):
+            self._search(cells, locked, fields)
+
+    def _search(
+        self,
+        cells: np.ndarray,
+        locked: Mask,
+        fields: Sequence[Field],
+    ) -> None:
+        """A product may not divide evenly. Try the coarsest term's other values, the nearer first, and solve again."""
+        rows = np.flatnonzero(self.broken(cells) & ((~locked[:, list(self.columns)]).sum(1) > 1))
+        for turn in range(MOST_TRIES):
+            if not len(rows):
+                break
+            part, held = cells[rows], locked[rows]
+            tried = np.take(self.columns[::-1], (~held[:, list(self.columns[::-1])]).argmax(1))
+            for j in np.unique(tried):
+                move = (turn // 2 + 1) * (-1) ** turn * (fields[j].column.step or 1)
+                part[tried == j, j], held[tried == j, j] = fields[j].snap(part[tried == j, j] + move), True
+            self.aim(np.zeros(len(rows)), part, held, fields)
+            mended = ~self.broken(part)
+            cells[rows[mended]], rows = part[mended], rows[~mended]
 
     def aim(
         self, excess: np.ndarray, cells: np.ndarray, locked: Mask, fields: Sequence[Field], *, sharing: bool = False
@@ -89,6 +119,8 @@ class Formula:
         """Give each row that `excess`, by solving for one column after another."""
         for j in self.columns:
             missed = np.abs(self.excess(cells.T) - excess) > self.slack + FLOAT_NOISE * np.abs(excess)
+            if not missed.any():
+                break
             rows = np.flatnonzero(missed & ~locked[:, j])
             wanted = solve(self.difference, j, excess[rows], cells[rows].T)
             fits = ~np.isnan(wanted) if sharing else fields[j].spans(wanted)
@@ -97,7 +129,9 @@ class Formula:
     def _mirror(self, cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
         """Mirror a cell in the limit that it crosses, so that none piles up there; failing that, try others."""
         for j in self.columns:
-            rows, field = np.flatnonzero(self.broken(cells) & ~locked[:, j]), fields[j]
+            if not (broken := self.broken(cells)).any():
+                break
+            rows, field = np.flatnonzero(broken & ~locked[:, j]), fields[j]
             part = cells[rows]
             limit = solve(self.difference, j, np.zeros(len(rows)), part.T)
             anywhere = rng.uniform(field.low, field.high, len(rows))
@@ -128,12 +162,16 @@ def with_results(formulas: Sequence[Formula], fields: Sequence[Field]) -> list[F
     reads: dict[int, Formula] = {}
 
     def leads_to(j: int, goal: int) -> bool:
-        return j == goal or (j in reads and any(leads_to(term, goal) for term in reads[j].columns[1:]))
+        seen, new = set(), {j}
+        while new:
+            seen |= new
+            new = {term for k in new if k in reads for term in reads[k].columns[1:]} - seen
+        return goal in seen
 
     rest = [formula for formula in formulas if formula.sign != "=="]
     for formula in sorted((f for f in formulas if f.sign == "=="), key=lambda f: (not f.text, -f.share, not f.slack)):
         first, *others = formula.columns
-        options = [first, *sorted(others, key=lambda j: _coarseness(fields[j]))]
+        options = [first, *sorted(others, key=lambda j: coarseness(fields[j]))]
         free = (j for j in options if j not in reads and not any(leads_to(k, j) for k in options if k != j))
         if (result := next(free, None)) is not None:
             reads[result] = replace(formula, columns=(result, *(j for j in options if j != result)))
@@ -143,5 +181,6 @@ def with_results(formulas: Sequence[Formula], fields: Sequence[Field]) -> list[F
     return [*(reads[j] for j in order if j in reads), *rest]
 
 
-def _coarseness(field: Field) -> float:
+def coarseness(field: Field) -> float:
+    """A step of the column's grid, as a share of its range."""
     return 1.0 if field.scale is None or field.low == field.high else field.column.step / (field.high - field.low)

@@ -39,12 +39,17 @@ def majority_fit(x: np.ndarray, y: np.ndarray, hopeless: float) -> tuple[np.ndar
     None if the median error stays above `hopeless`.
     """
     design, weights = np.column_stack([x, np.ones(len(y))]), np.ones(len(y))
-    for turn in range(24):
+    for turn in range(32):
         weighted = design.T * weights
         slopes = np.linalg.lstsq(weighted @ design, weighted @ y, rcond=1e-14)[0]
         errors = np.abs(y - design @ slopes)
         usual = float(np.median(errors))
         if turn >= 5 and usual > hopeless:
             return None
-        weights = 1 / (errors + max(usual / 20, 1e-11)) if turn < 21 else 1.0 * (errors <= 4 * usual + 1e-7)
+        if turn < 21:
+            weights = 1 / (errors + max(usual / 20, 1e-11))
+        elif turn < 24 or usual < 1e-9:
+            weights = 1.0 * (errors <= 4 * usual + 1e-7)
+        else:  # Lawson's steps towards the least greatest error, which is far the sharper fit to rounded numbers
+            weights *= errors / usual + 0.1
     return slopes[:-1], usual

@@ -5,8 +5,8 @@ Rules number columns by their place in the source, and work on arrays that have 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -15,11 +15,12 @@ import numpy as np
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table.disclosure import FittedColumn
 from synthcity_fairvq.table.relations.clusters import Cluster
+from synthcity_fairvq.table.relations.expressions import solve
 from synthcity_fairvq.table.relations.formulas import Formula
 from synthcity_fairvq.table.relations.links import Link
 from synthcity_fairvq.table.relations.orders import Order, repair_orders
-from synthcity_fairvq.table.rows import Known, Mask
-from synthcity_fairvq.table.types import Field
+from synthcity_fairvq.table.rows import FEW_VALUES, Known, Mask, to_grid
+from synthcity_fairvq.table.types import DAY, Field
 
 Rule: TypeAlias = Link | Formula | Order
 
@@ -35,6 +36,13 @@ def _broken(rules: Sequence[Rule], cells: np.ndarray) -> Mask:
 
 def _contradicts(rule: Rule, known: Known) -> Mask:
     return known.fixed[:, list(rule.columns)].all(1) & rule.broken(known.values)
+
+
+def _on_own_weekday(coded: np.ndarray, raw: np.ndarray, field: Field) -> np.ndarray:
+    """Top-coded dates, whole weeks from the real ones where there is room, so that none lands on a day off."""
+    week = 7 * DAY
+    moved = raw + week * np.where(coded > raw, np.ceil((coded - raw) / week), np.floor((coded - raw) / week))
+    return np.where((field.snap(moved) == moved) & (field.high - field.low > 8 * week), moved, coded)
 
 
 @stored("Rules")
@@ -74,6 +82,9 @@ class Rules:
     def fit_in(self, cells: np.ndarray, fitted: Sequence[FittedColumn], rng: np.random.Generator) -> None:
         """Make the cells that stand in for suppressed ones suit their rows, changing real ones only if need be."""
         fields, real = [each.field for each in fitted], ~np.array([each.suppressed for each in fitted]).T
+        for j, each in enumerate(fitted):
+            if each.field.role == "date":
+                cells[~real[:, j], j] = _on_own_weekday(cells[~real[:, j], j], each.raw[~real[:, j]], each.field)
         # A start that was top-coded takes its end along, or the row would pass for an exception.
         moved = ~real
         for formula in (formula for formula in self.near if formula.sign == "=="):
@@ -82,8 +93,14 @@ class Rules:
             formula.aim(excess, part, np.zeros(part.shape, dtype=bool), fields)
             moved[rows, formula.columns[0]], cells[rows] = True, part
         self.fix_parents(Known(cells, real.copy()), rng)
-        for fixed in (real, np.zeros_like(real)):
+        # A total that was top-coded must not give a price list a price that it does not have.
+        listed = np.zeros(len(fields), dtype=bool)
+        for j in {j for formula in self.formulas if not formula.text for j in formula.columns}:
+            listed[j] = len(np.unique(cells[:, j])) <= FEW_VALUES
+        for fixed in (real, real & listed):
             self.enforce(cells, fixed, fields, rng)
+        binding = replace(self, formulas=tuple(formula for formula in self.formulas if formula.text))
+        binding.enforce(cells, np.zeros_like(real), fields, rng)
 
     def fix_parents(self, known: Known, rng: np.random.Generator) -> list[tuple[Rule, int]]:
         """Fix the parent of each fixed derived cell. Returns the rules that fixed cells break, with their rows."""
@@ -105,6 +122,25 @@ class Rules:
                 rows, turn, fruitless = rows[~done], turn + 1, 0 if done.any() else fruitless + 1
         return [(rule, count) for rule in rules if (count := int(_contradicts(rule, known).sum()))]
 
+    def fix_solved(self, known: Known, fields: Sequence[Field], wanted: Container[int]) -> None:
+        """Fix each cell that an equation works out from fixed ones. A result may then lie past its column's range.
+
+        Args:
+            wanted: Columns that are to have a value, even if they have missing ones in the source.
+        """
+        equations = [rule for rule in self.formulas if rule.sign == "=="]
+        for rule in (*equations, *reversed(equations), *equations):
+            is_last = (~known.fixed[:, list(rule.columns)]).sum(1) == 1
+            for j in rule.columns:
+                if fields[j].scale is None or (fields[j].has_missing and j not in wanted):
+                    continue
+                rows = np.flatnonzero(is_last & ~known.fixed[:, j])
+                part = known.values[rows]
+                solved = solve(rule.difference, j, np.zeros(len(rows)), part.T)
+                part[:, j] = to_grid(solved, fields[j].column.step)
+                fits = (rule.excess(part.T) == 0) & (fields[j].spans(solved) | (j == rule.columns[0]))
+                known.values[rows[fits], j], known.fixed[rows[fits], j] = part[fits, j], True
+
     def enforce(self, cells: np.ndarray, fixed: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
         """Repair `cells` in place. A rule stays broken only where `fixed` cells leave no way to keep it."""
         keep = [j for j in self.keep if any(j in rule.columns for rule in self.enforced)]
@@ -125,13 +161,23 @@ class Rules:
         self, cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator, *, orders_first: bool
     ) -> None:
         """One round. Rules that share a column take turns to win, or they could undo each other for ever."""
+        equations = [rule for rule in self.formulas if rule.sign == "=="]
+        inequalities = [rule for rule in self.formulas if rule.sign != "=="]
+        before = cells.copy() if orders_first else cells
         if orders_first:
-            before = cells.copy()
             repair_orders(self.orders, cells, locked, fields, rng)
+            for rule in inequalities:
+                rule.repair(cells, locked, fields, rng)
             locked |= (cells != before) & ~np.isnan(before)
         for cluster in self.clusters:
             cluster.repair(cells, locked, rng)
-        for rule in self.formulas:
+        locked |= (cells != before) & ~np.isnan(before)
+        # A result that must stay passes its change back to its terms, and those to theirs.
+        for rule in reversed(equations[1:]):
+            if (stays := locked[:, [rule.columns[0]]]).any():
+                rule.repair(cells, locked | ~stays, fields, rng)
+                locked[:, list(rule.columns)] |= stays & ~rule.broken(cells)[:, None]
+        for rule in equations if orders_first else self.formulas:
             rule.repair(cells, locked, fields, rng)
         if not orders_first:
             locked[:, self._tied] = True

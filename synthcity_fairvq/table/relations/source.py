@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.table.disclosure import FittedColumn, People
-from synthcity_fairvq.table.rows import Indices
+from synthcity_fairvq.table.disclosure import SMALLEST_SPIKE, FittedColumn, People, find_spikes
+from synthcity_fairvq.table.rows import FEW_VALUES, Indices
 from synthcity_fairvq.table.types import Field
 
 FEWEST_PEOPLE = 50
@@ -57,6 +57,17 @@ class Source:
     @cached_property
     def sampled_raw(self) -> list[np.ndarray]:
         return [cells[self.sample] for cells in self.raw]
+
+    @cached_property
+    def sampled_plain(self) -> list[np.ndarray]:
+        """Without the placeholders, such as -999, that would outweigh a column's other numbers: spikes at its ends."""
+        plain, people = list(self.sampled_raw), self.people.of_row[self.sample]
+        for j in (j for j in self.numbers if len(np.unique(plain[j])) > FEW_VALUES):
+            ends = np.setdiff1d([np.nanmin(plain[j]), np.nanmax(plain[j])], [0])
+            if np.isin(plain[j], ends).sum() >= SMALLEST_SPIKE:
+                spikes = np.intersect1d(ends, find_spikes(plain[j], people, self.people.min_count))
+                plain[j] = np.where(np.isin(plain[j], spikes), np.nan, plain[j])
+        return plain
 
     def sampled(self, columns: Sequence[int]) -> np.ndarray:
         """(sample rows, columns)."""
