@@ -21,15 +21,15 @@ from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOption
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
 from synthcity_fairvq.table import Indices, Known, Values, cap_rows, fit_table
-from synthcity_fairvq.trees import fit_chain, teacher_rows
+from synthcity_fairvq.trees import VETOED, fit_chain, teacher_rows
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
 SHARE_OF_TREES = 0.25
 TRIAL_ROWS = 20_000
 BROKEN = 1e6
-MOST_CANDIDATES = 8
-"""Draws for a row whose given cells, or whose limits, the first one may not suit."""
+CANDIDATES, MOST_CANDIDATES = 8, 16
+"""Draws for a row whose given cells, or whose limits, the first may not suit; and for one that none has suited yet."""
 
 
 class TreeConfig(Protocol):
@@ -115,7 +115,7 @@ def generate(
     if chain is None:
         return table.enforce(engine.sample(known, rng, device, groups=groups, guidance=guidance), known.fixed, rng)
     chosen, best, rows = np.empty_like(known.values), np.full(len(known), -np.inf), np.arange(len(known))
-    for _ in range(MOST_CANDIDATES):
+    for turn in range(1, MOST_CANDIDATES + 1):
         values = engine.sample(
             known[rows], rng, device, groups=groups if groups is None else groups[rows], guidance=guidance
         )
@@ -125,7 +125,8 @@ def generate(
         keys = weights + rng.gumbel(size=len(rows)) - BROKEN * broken
         better = keys > best[rows]
         chosen[rows[better]], best[rows[better]] = values[better], keys[better]
-        if not len(rows := rows[contested | broken]):
+        is_open = (contested | broken) & ((turn < CANDIDATES) | (best[rows] < VETOED / 2))
+        if not len(rows := rows[is_open]):
             break
     return chosen
 

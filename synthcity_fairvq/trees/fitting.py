@@ -114,7 +114,7 @@ class _Fitter:
                 earlier.append(v)
 
     def _order(self, evidence: Evidence, own: dict[int, list[int]], first: Sequence[int]) -> list[int]:
-        """Prim's order: next comes the column that a placed one explains the most of, with all that it needs."""
+        """Prim's order: next comes the column with the strongest link to what is placed, with all that it needs."""
         order: list[int] = []
         owners = {v: j for j, variables in own.items() for v in variables}
         left, nearest = dict(own), 1e-6 * evidence.information.sum(1)
@@ -140,7 +140,7 @@ class _Fitter:
             place(j)
         while left:
             is_open = [owners[v] in left for v in evidence.block]
-            place(owners[evidence.block[int(np.where(is_open, nearest / evidence.entropy, -1).argmax())]])
+            place(owners[evidence.block[int(np.where(is_open, nearest, -1).argmax())]])
         return order
 
     def _steps(self, v: int, earlier: list[int], evidence: Evidence, some: Indices) -> Iterator[Step]:
@@ -170,7 +170,7 @@ class _Fitter:
         never, tolerated = tuple(evidence.never(v, earlier)), (0.0,) * len(limits) * aspect.is_column
         duties: dict[str, Any] = {"never": never, "limits": limits, "yielding": yielding, "tolerated": tolerated}
         yield replace(step, **duties)
-        for k in related[:MOST_PAIRS] if aspect.is_column and isinstance(partition, Tree) else ():
+        for k in related[:MOST_PAIRS] if aspect.is_column and isinstance(partition, Tree) and not coder.smooth else ():
             pair = lookup(
                 k, self.variables[k].coarse, self.draft.reading, applies, self.rows.people, self.rows.min_count
             )

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, entr, ndtr
+from scipy.special import chdtrc, ndtr
 from sklearn.tree import DecisionTreeClassifier
 
 from synthcity_fairvq.table import Indices, Mask, stepwise
@@ -29,8 +29,10 @@ def worth(numbers: np.ndarray, people: Indices) -> float:
     return float(len(sizes) ** 2 / (alike + (1 - alike) / sizes).sum())
 
 
-def is_significant(statistic: np.ndarray | float, freedom: np.ndarray | float) -> np.ndarray:
-    return chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)) < 2 * ndtr(-SIGNIFICANT)
+def is_significant(
+    statistic: np.ndarray | float, freedom: np.ndarray | float, sigmas: float = SIGNIFICANT
+) -> np.ndarray:
+    return chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)) < 2 * ndtr(-sigmas)
 
 
 class Evidence:
@@ -78,10 +80,6 @@ class Evidence:
         statistic = 2 * n * np.add.reduceat(np.add.reduceat(terms, self.starts), self.starts, axis=1)
         np.fill_diagonal(statistic, 0)
         return np.where(is_significant(statistic, freedom), statistic - freedom, 0) / (2 * n)
-
-    @cached_property
-    def entropy(self) -> np.ndarray:
-        return np.add.reduceat(entr(np.diagonal(self.joint)), self.starts) + 0.05
 
     def related(self, child: int, earlier: Sequence[int]) -> list[int]:
         """Those of the `earlier` variables that tell of `child`, the most telling first."""

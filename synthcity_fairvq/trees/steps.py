@@ -13,7 +13,7 @@ from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.neural import FEWEST_SCORES, KNOTS, Coder
 from synthcity_fairvq.table import Field, Formula, Indices, Mask
 from synthcity_fairvq.trees.distributions import UNLIKELY, Residuals, Shares, centred_within
-from synthcity_fairvq.trees.growing import is_significant
+from synthcity_fairvq.trees.growing import SIGNIFICANT, is_significant
 from synthcity_fairvq.trees.partitions import Feature, Lookup, Tree
 from synthcity_fairvq.trees.variables import Reading
 
@@ -83,7 +83,7 @@ class Step:
             as smooth values are if `made` is None.
         knots: The quantiles, at KNOTS, of the scores that are drawn. They keep the column's own distribution.
         never: Earlier variables, each with a bit for every class of `child` that one of its classes rules out.
-        limits: Inequalities with earlier columns, and in `tolerated`, the share of each one's breaches that is let stand.
+        limits: Inequalities with earlier columns. `tolerated` has the share of each one's breaches that may stand.
         yielding: As in `Aspect.write`.
         n: The independent real rows in each leaf.
         is_spare: Whether it only mends what earlier steps have clearly left wrong.
@@ -232,7 +232,7 @@ class Step:
         shares = self.shares.beside(leaves, seen.codes[seen.applies])
         # What no real row has is never left in, however seldom the generator draws it.
         is_closed = self.coder.smooth is None and not draft.reading.variables[self.child].aspect.is_column
-        moves = always or bool(is_significant(*shares.discrepancy(n)))
+        moves = always or bool(is_significant(*shares.discrepancy(n), SIGNIFICANT - self.is_spare))
         step = replace(self, shares=shares if moves else self.shares, moves_codes=moves or is_closed)
         if self.real is not None and (always or self._misfits(seen, n / drawn.clip(min=1))):
             step = replace(step, made=self._made(seen) if seen.smooth.sum() >= FEWEST_SCORES else self.real)

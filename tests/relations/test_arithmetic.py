@@ -84,3 +84,51 @@ def test_a_given_total_is_met_by_its_terms(fit, rng):
     rows = fit(frame.assign(total=frame.net + frame.fee)).sample(300, given={"total": 50})
     np.testing.assert_allclose(rows.net + rows.fee, 50)
     assert set(rows.fee) == {0, 2.5, 10}
+
+
+@pytest.mark.parametrize("placeholder", [0, -999])
+def test_a_placeholder_result_keeps_its_share_and_hides_no_formula(placeholder, synthesize):
+    orders = make_orders(N)[["quantity", "price", "total"]]
+    orders.loc[::6, "total"] = placeholder
+    rows = synthesize(orders)
+    assert (rows.total == placeholder).mean() == pytest.approx(1 / 6, abs=0.025)
+    assert np.isclose(rows.total, rows.quantity * rows.price)[rows.total != placeholder].mean() > 0.99
+
+
+def test_three_large_typos_hide_no_small_term(synthesize, rng):
+    net = rng.lognormal(4, 1.2, N).round(2)
+    vat = (net * rng.uniform(0.19, 0.21, N)).round(2)
+    frame = pd.DataFrame({"net": net, "vat": vat, "gross": (net + vat).round(2)})
+    frame.loc[:2, "gross"] *= 10
+    rows = synthesize(frame)
+    np.testing.assert_allclose(rows.gross, rows.net + rows.vat)
+
+
+def test_a_rate_that_a_label_sets_is_kept(synthesize, rng):
+    rates = {"clerk": 0, "lead": 0.05, "head": 0.125}
+    frame = pd.DataFrame({"grade": rng.choice(list(rates), N), "pay": rng.integers(300, 900, N) * 100})
+    rows = synthesize(frame.assign(bonus=(frame.pay * frame.grade.map(rates)).round(2)))
+    np.testing.assert_allclose(rows.bonus, rows.pay * rows.grade.map(rates), atol=0.0051)
+
+
+def test_the_column_of_round_numbers_is_not_the_one_worked_out(synthesize, rng):
+    loan = np.where(rng.random(N) < 0.8, rng.integers(2, 40, N) * 1000, rng.integers(80, 1600, N) * 25)
+    paid = (loan * rng.uniform(0, 0.3, N)).round(2)
+    rows = synthesize(pd.DataFrame({"loan": loan, "paid": paid, "balance": (loan - paid).round(2)}))
+    np.testing.assert_allclose(rows.loan, rows.paid + rows.balance)
+    assert (rows.loan % 1000 == 0).mean() == pytest.approx((loan % 1000 == 0).mean(), abs=0.06)
+
+
+def test_given_cells_are_followed_through_two_formulas(fit, generator, rng, caplog):
+    orders = make_orders(300)[["quantity", "price", "total"]].assign(postage=rng.choice([0, 4.95], 300))
+    orders["paid"] = (orders.total + orders.postage).round(2)
+    model = fit(orders, generator)
+    pd.testing.assert_frame_equal(model.complete(orders.drop(columns=["total", "price"]))[list(orders)], orders)
+    rows = model.sample(300, given={"paid": 124.95})
+    np.testing.assert_allclose(rows.quantity * rows.price + rows.postage, 124.95)
+    assert "no way" not in caplog.text
+
+
+def test_numbers_that_are_declared_as_labels_keep_their_product(fit):
+    rows = fit(make_orders(N), named={"roles": {"quantity": "category"}}).sample(2000)
+    np.testing.assert_allclose(rows.total, rows.quantity * rows.price, atol=0.0051)

@@ -87,3 +87,19 @@ def test_a_date_in_three_columns_exists(synthesize, rng):
     rows = synthesize(pd.DataFrame({"y": dates.year, "m": dates.month, "d": dates.day}), 10_000)
     assert pd.to_datetime(rows.set_axis(["year", "month", "day"], axis=1), errors="coerce").notna().all()
     assert (rows.d == 31).mean() == pytest.approx((dates.day == 31).mean(), abs=0.008)
+
+
+def test_a_placeholder_end_is_no_gap(synthesize):
+    orders = make_orders(N)[["ordered", "shipped"]]
+    orders.loc[::7, "shipped"] = pd.Timestamp("2099-12-31")
+    rows = synthesize(orders)
+    is_open = rows.shipped == "2099-12-31"
+    assert is_open.mean() == pytest.approx(1 / 7, abs=0.025)
+    assert wait(rows[~is_open]).between(0, 8).all()
+
+
+def test_a_year_beside_its_date_is_not_cut_at_other_days(fit, rng):
+    born = days("1940", rng.integers(18_000, size=N))
+    rules = fit(pd.DataFrame({"born": born, "year": born.year, "age": 2024 - born.year})).table.rules
+    assert "'age' equals 2024 - the year of 'born'." in rules
+    assert not any("exactly when" in rule for rule in rules)

@@ -61,6 +61,8 @@ def test_a_rule_on_the_outcome_survives_the_fairness_step(fit, rng):
         ("price > 0 and due > 0", "cannot be read"),
         ("service == 3", "holds labels"),
         ("price > 'due'", "backticks"),
+        ("shipped >= 2021-10-10", "a date with a number"),
+        ("price < 50 # 60", "cannot be read"),
         ("1 < 2", "no column"),
         ("open('made-by-a-rule', 'w') > price", "functions can be"),
         ("price.real > 0", "cannot be read"),
@@ -79,3 +81,27 @@ def test_a_bad_rule_is_refused_with_its_cause_and_is_not_run(rule, words, orders
 def test_one_text_in_place_of_a_list_is_refused():
     with pytest.raises(ValueError, match="a list of texts"):
         RCCGAN(rules="a > b")
+
+
+def test_a_declared_rule_cancels_none_that_is_found(fit, rng):
+    frame = make_orders(400)[["ordered", "shipped"]]
+    frame["days"] = (frame.shipped - frame.ordered).dt.days
+    rows = fit(frame, rules=["shipped - ordered <= 6", "weekday(shipped) <= 4"]).sample(2000)
+    assert rows.days.between(0, 6).all()
+    assert (rows.shipped.dt.dayofweek <= 4).all()
+    assert ((rows.shipped - rows.ordered).dt.days == rows.days).all()
+    with pytest.raises(ValueError, match="400 of the source's 400 rows break it"):
+        fit(frame, rules=["shipped < ordered"])
+
+
+def test_an_exact_rule_stays_exact_whichever_column_stands_alone(fit, rng):
+    frame = pd.DataFrame({"net": rng.uniform(10, 90, 400).round(2), "fee": rng.choice([5, 10, 15], 400)})
+    rows = fit(frame.assign(due=frame.net + frame.fee), rules=["fee == due - net"]).sample(1000)
+    np.testing.assert_allclose(rows.fee, rows.due - rows.net)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo"])
+def test_a_quoted_date_is_read_in_its_columns_zone(zone, fit, rng):
+    moments = pd.Timestamp("2020-01-01", tz=zone) + pd.to_timedelta(rng.integers(20 * 1440, size=400), "min")
+    rows = fit(pd.DataFrame({"at": moments}), rules=["'2020-01-05' <= date(at) <= '2020-01-15'"]).sample(2000)
+    assert set(rows["at"].dt.day) == set(range(5, 16))

@@ -68,6 +68,26 @@ def test_no_leaf_describes_fewer_than_min_count_people(fit, rng):
     person = np.arange(300).repeat(rng.integers(1, 12, 300))
     level = rng.normal(size=300)[person]
     frame = pd.DataFrame({"who": person, "x": (level + rng.normal(0, 0.05, len(person))).round(3)})
-    frame["y"] = (np.sin(5 * level) + rng.normal(0, 0.01, len(person))).round(3)
+    frame["y"] = (level + rng.normal(0, 0.01, len(person))).round(3)
     steps = fit(frame, min_count=60, named={"entity": "who"}).fitted.chain.steps
     assert 1 < max(len(step.n) for step in steps) <= 300 // 60
+
+
+def test_one_persons_exception_is_not_drawn_back(synthesize, rng):
+    town = np.arange(40).repeat(25)
+    code = town % 8
+    code[::25] = (code[::25] + rng.integers(1, 8, 40)) % 8
+    frame = pd.DataFrame({"town": [f"town {k}" for k in town], "code": [f"code {k}" for k in code]})
+    rows = synthesize(frame, 20_000)
+    exceptions = rows[rows.town.str[5:].astype(int) % 8 != rows.code.str[5:].astype(int)]
+    assert len(exceptions) / len(rows) == pytest.approx(0.04, abs=0.015)
+    assert len(exceptions.merge(frame[::25])) / len(exceptions) < 0.25  # one in seven by chance
+
+
+def test_labels_that_follow_the_hour_keep_their_shares(synthesize, rng):
+    shift = rng.integers(3, size=1000)
+    minutes = 1440 * rng.integers(300, size=1000) + 60 * (6 + 8 * shift) + rng.normal(-4, 5, 1000).round()
+    frame = pd.DataFrame({"start": pd.Timestamp("2024") + pd.to_timedelta(minutes, "min")})
+    frame["shift"] = np.take(["early", "late", "night"], shift)
+    shares = (table["shift"].value_counts(normalize=True) for table in (frame, synthesize(frame, 10_000)))
+    assert np.subtract(*(each.sort_index() for each in shares)).abs().max() < 0.02

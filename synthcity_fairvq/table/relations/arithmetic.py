@@ -6,7 +6,7 @@ is then counted against the source.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -160,8 +160,13 @@ def _best(source: Source, terms: list[Term], propose: Propose) -> Formula | None
     terms = [term._replace(values=term.values[rows]) for term in terms]
     weights = np.r_[1, -slopes] * scales[0] / scales
     leeway = (error * 6 / np.sqrt(len(rows)) + 1e-9) * scales[0]
-    judged = [(_merit(source, formula), formula) for formula in propose(source, terms, weights, leeway)]
-    merit, formula = max(judged, key=lambda pair: pair[0], default=((0.0,), None))
+    return judged(source, propose(source, terms, weights, leeway))
+
+
+def judged(source: Source, candidates: Iterable[Formula]) -> Formula | None:
+    """The best of them, with its share of the source, if it is good enough."""
+    merits = ((_merit(source, formula), formula) for formula in candidates)
+    merit, formula = max(merits, key=lambda pair: pair[0], default=((0.0,), None))
     return formula.measured(source.raw, source.people)[0] if formula and merit[0] else None
 
 
@@ -187,7 +192,7 @@ def _merit(source: Source, formula: Formula) -> tuple[float, ...]:
     return float(is_good), merit, not formula.slack, finest, -operations_in(formula.right).count("-"), float(spread)
 
 
-def _shortest(value: float, leeway: float) -> float:
+def shortest(value: float, leeway: float) -> float:
     """The number with the fewest digits within `leeway` of `value`."""
     tried = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 16)))
     return next((each for each in tried if abs(each - value) <= leeway), value)
@@ -205,7 +210,7 @@ def _spreads(terms: Sequence[Term]) -> np.ndarray:
 
 def _scaled(expression: Expression, slope: float, leeway: float) -> Expression:
     """`expression` times about `slope`, or divided by its inverse if that is the shorter to write."""
-    factor, divisor = _shortest(slope, leeway), _shortest(1 / slope, leeway / slope**2)
+    factor, divisor = shortest(slope, leeway), shortest(1 / slope, leeway / slope**2)
     if divisor > 1 and len(f"{divisor:.15g}".strip("0.")) < len(f"{factor:.15g}".strip("0.")):
         return "/", expression, number(divisor)
     return expression if factor == 1 else ("*", number(factor), expression)
@@ -226,7 +231,7 @@ def _sums(source: Source, terms: Sequence[Term], weights: np.ndarray, leeway: fl
             rest = evaluate(("-", terms[at].expression, combined(parts, "+", "-", 0.0)), source.sampled_plain)
             distance = np.abs(rest - np.nanmedian(rest))
             usual = rest[distance <= 4 * np.nanmedian(distance)]
-            constant = _shortest(float(np.quantile(usual, [0.01, 0.99]).mean()), near)
+            constant = shortest(float(np.quantile(usual, [0.01, 0.99]).mean()), near)
             parts += [(constant > 0, number(abs(constant)))] * bool(constant)
             yield from _written(source, terms[at], combined(parts, "+", "-", 0.0))
 
@@ -246,6 +251,6 @@ def _products(source: Source, terms: Sequence[Term], weights: np.ndarray, leeway
         ratios = ratios[~np.isnan(ratios) & (ratios != 0)]
         if parts and len(ratios):
             middle = float(np.median(ratios))
-            factor = _shortest(middle, abs(middle) * 2 * leeway / abs(weights[at]))
+            factor = shortest(middle, abs(middle) * 2 * leeway / abs(weights[at]))
             parts += [(True, number(factor))] * (factor != 1)
             yield from _written(source, result, combined(parts, "*", "/", 1.0))

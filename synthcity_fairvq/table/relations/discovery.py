@@ -20,6 +20,7 @@ from synthcity_fairvq.table.relations.flags import find_one_hots
 from synthcity_fairvq.table.relations.formulas import Formula, with_results
 from synthcity_fairvq.table.relations.links import Link
 from synthcity_fairvq.table.relations.orders import find_orders
+from synthcity_fairvq.table.relations.rates import find_rates
 from synthcity_fairvq.table.relations.rules import Rules
 from synthcity_fairvq.table.relations.source import Source
 
@@ -53,6 +54,7 @@ def find_rules(
     one_hots = find_one_hots(source)
     settled = {*of_dates, *(formula.columns[0] for formula in one_hots)}
     found = [*of_dates.values(), *one_hots, *find_arithmetic(source, settled), *find_month_lengths(source)]
+    found += find_rates(source, [*found, *declared])
     found = [formula for formula in found if is_news(formula) and not is_gap(formula, source)]
     found += find_gaps(source, [*found, *(formula for formula in declared if formula.sign == "==")])
     exact_orders, near_orders = find_orders(source)
@@ -78,8 +80,10 @@ def find_rules(
 
 def _cuts_a_date(link: Link, of_dates: dict[int, Formula]) -> bool:
     """Whether it ties a part of a date to runs of that date's days, and not just to its missing values."""
-    formula = of_dates.get(link.leader.column)
-    return formula is not None and link.follower.column in formula.columns and len(set(link.follower.groups[:-1])) > 1
+    return any(
+        part.column in of_dates and date.column in of_dates[part.column].columns and len(set(date.groups[:-1])) > 1
+        for part, date in ((link.leader, link.follower), (link.follower, link.leader))
+    )
 
 
 def _arrange(

@@ -76,6 +76,7 @@ OPERATIONS = {
     "/": Operation(np.divide, lambda at, wanted, a, b: a / wanted if at else wanted * b, "{} / {}", 1),
     "**": Operation(np.power, _root, "{} ** {}", 2),
     "lookup": Operation(_look_up, _look_back, "{}"),
+    "rate": Operation(_look_up, _look_back, "a rate for each {}"),
     "count": Operation(lambda *flags: np.sum(flags, axis=0), lambda at, n, *flags: flags[at] + n - sum(flags), ""),
     "which": Operation(_which, lambda at, wanted, *flags: 1.0 * (wanted == at + 1), ""),
     "days": Operation(lambda seconds: seconds / DAY, lambda _, wanted, seconds: wanted * DAY, "{}"),

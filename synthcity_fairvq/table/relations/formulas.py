@@ -25,7 +25,7 @@ from synthcity_fairvq.table.rows import Mask
 from synthcity_fairvq.table.types import Field
 
 FLOAT_NOISE = 1e-13
-MOST_TRIES = 40
+MOST_TRIES, MOST_MIRRORED = 40, 4
 
 
 @stored("Formula")
@@ -128,7 +128,8 @@ class Formula:
 
     def _mirror(self, cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
         """Mirror a cell in the limit that it crosses, so that none piles up there; failing that, try others."""
-        for j in self.columns:
+        some = self.columns if len(self.columns) <= MOST_MIRRORED else rng.choice(self.columns, MOST_MIRRORED).tolist()
+        for j in some:
             if not (broken := self.broken(cells)).any():
                 break
             rows, field = np.flatnonzero(broken & ~locked[:, j]), fields[j]

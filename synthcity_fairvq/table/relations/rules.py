@@ -24,7 +24,7 @@ from synthcity_fairvq.table.types import DAY, Field
 
 Rule: TypeAlias = Link | Formula | Order
 
-MOST_ROUNDS = 40
+MOST_ROUNDS, MOST_FRUITLESS = 40, 8
 
 
 def _broken(rules: Sequence[Rule], cells: np.ndarray) -> Mask:
@@ -93,11 +93,11 @@ class Rules:
             formula.aim(excess, part, np.zeros(part.shape, dtype=bool), fields)
             moved[rows, formula.columns[0]], cells[rows] = True, part
         self.fix_parents(Known(cells, real.copy()), rng)
-        # A total that was top-coded must not give a price list a price that it does not have.
+        # A result that was top-coded must not give a price list a new price, or move a date to a day off.
         listed = np.zeros(len(fields), dtype=bool)
-        for j in {j for formula in self.formulas if not formula.text for j in formula.columns}:
-            listed[j] = len(np.unique(cells[:, j])) <= FEW_VALUES
-        for fixed in (real, real & listed):
+        for j in {j for formula in self.formulas if not formula.text for j in formula.columns[1:]}:
+            listed[j] = fields[j].role == "date" or len(np.unique(cells[:, j])) <= FEW_VALUES
+        for fixed in (real | listed, np.broadcast_to(listed, real.shape)):
             self.enforce(cells, fixed, fields, rng)
         binding = replace(self, formulas=tuple(formula for formula in self.formulas if formula.text))
         binding.enforce(cells, np.zeros_like(real), fields, rng)
@@ -123,7 +123,7 @@ class Rules:
         return [(rule, count) for rule in rules if (count := int(_contradicts(rule, known).sum()))]
 
     def fix_solved(self, known: Known, fields: Sequence[Field], wanted: Container[int]) -> None:
-        """Fix each cell that an equation works out from fixed ones. A result may then lie past its column's range.
+        """Fix each cell that an equation works out from fixed ones. Like those, it may lie past its column's range.
 
         Args:
             wanted: Columns that are to have a value, even if they have missing ones in the source.
@@ -138,7 +138,7 @@ class Rules:
                 part = known.values[rows]
                 solved = solve(rule.difference, j, np.zeros(len(rows)), part.T)
                 part[:, j] = to_grid(solved, fields[j].column.step)
-                fits = (rule.excess(part.T) == 0) & (fields[j].spans(solved) | (j == rule.columns[0]))
+                fits = (rule.excess(part.T) == 0) & ((solved >= 0) | (fields[j].low < 0))
                 known.values[rows[fits], j], known.fixed[rows[fits], j] = part[fits, j], True
 
     def enforce(self, cells: np.ndarray, fixed: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
@@ -146,9 +146,10 @@ class Rules:
         keep = [j for j in self.keep if any(j in rule.columns for rule in self.enforced)]
         rows = np.flatnonzero(_broken(self.enforced, cells))
         for n_kept in range(len(keep), -1, -1):
-            idle = 0
+            idle, fewest, fruitless = 0, len(rows) + 1, 0
             for turn in range(MOST_ROUNDS):
-                if not len(rows) or idle == 2:
+                fruitless, fewest = fruitless + 1 if len(rows) >= fewest else 0, min(fewest, len(rows))
+                if not len(rows) or idle == 2 or fruitless == MOST_FRUITLESS:
                     break
                 part, locked = np.asfortranarray(cells[rows]), fixed[rows]
                 locked[:, keep[:n_kept]] = True
@@ -173,10 +174,11 @@ class Rules:
             cluster.repair(cells, locked, rng)
         locked |= (cells != before) & ~np.isnan(before)
         # A result that must stay passes its change back to its terms, and those to theirs.
+        results = {rule.columns[0] for rule in equations}
         for rule in reversed(equations[1:]):
             if (stays := locked[:, [rule.columns[0]]]).any():
                 rule.repair(cells, locked | ~stays, fields, rng)
-                locked[:, list(rule.columns)] |= stays & ~rule.broken(cells)[:, None]
+                locked[:, [j for j in rule.columns if j in results]] |= stays & ~rule.broken(cells)[:, None]
         for rule in equations if orders_first else self.formulas:
             rule.repair(cells, locked, fields, rng)
         if not orders_first:
