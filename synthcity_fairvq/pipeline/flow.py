@@ -21,12 +21,11 @@ from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOption
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
 from synthcity_fairvq.table import Indices, Known, Values, cap_rows, fit_table
-from synthcity_fairvq.trees import VETOED, fit_chain, teacher_rows
+from synthcity_fairvq.trees import VETOED, ample_rows, fit_chain, teacher_rows
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
 SHARE_OF_TREES = 0.25
-TRIAL_ROWS = 20_000
 BROKEN = 1e6
 CANDIDATES, MOST_CANDIDATES = 8, 16
 """Draws for a row whose given cells, or whose limits, the first may not suit; and for one that none has suited yet."""
@@ -73,7 +72,7 @@ def fit_pipeline(
 
     # Calibrate: set the generator's distributions beside the real ones, in every leaf of the trees.
     if chain is not None:
-        trial = Known.nothing(TRIAL_ROWS // 4 if budget else TRIAL_ROWS, len(table.columns))
+        trial = Known.nothing(ample_rows(rows) // (2 if budget else 1), len(table.columns))
         drawn = engine.sample(trial, rng, device, groups=None, guidance=1.0)
         chain = chain.calibrated(drawn, table, rng, taught=is_taught)[0]
     pipeline = Pipeline(table, named, groups, engine, chain, None, obstacle, run.stages, len(frame))

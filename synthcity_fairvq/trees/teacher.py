@@ -17,10 +17,14 @@ from synthcity_fairvq.trees.chain import Chain
 ROWS_A_PERSON, FEWEST_ROWS, MOST_ROWS = 12, 5_000, 20_000
 
 
+def ample_rows(rows: TrainingRows) -> int:
+    """How many drawn rows it takes for their own noise to be small beside that of the real `rows`."""
+    return int(np.clip(ROWS_A_PERSON * rows.n_people, FEWEST_ROWS, MOST_ROWS))
+
+
 def teacher_rows(chain: Chain, table: Table, rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
     """Many rows like `rows`, each of them a person by itself. Their numbers come from bins, and not from real cells."""
-    n_rows = int(np.clip(ROWS_A_PERSON * rows.n_people, FEWEST_ROWS, MOST_ROWS))
-    encoding = Encoding.fit(rows, rng)
+    n_rows, encoding = ample_rows(rows), Encoding.fit(rows, rng)
     codes, scores = encoding.encode(rows.values[np.resize(rng.permutation(len(rows.values)), n_rows)], rng)
     independent = encoding.decode(rng.permuted(codes, axis=0), rng.permuted(scores, axis=0), rng)
     values = chain.calibrated(independent, table, rng, taught=True, always=True)[1]
