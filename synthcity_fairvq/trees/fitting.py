@@ -1,4 +1,4 @@
-"""From real rows to a chain: the order of its variables, and a step for each."""
+"""From real rows to a chain: its variables, and the steps that keep each."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from synthcity_fairvq.trees.cells import cell_counts
 from synthcity_fairvq.trees.chain import Chain
 from synthcity_fairvq.trees.distributions import Residuals, Shares, centred_within
 from synthcity_fairvq.trees.growing import MOST_TERMS, SIGNIFICANT, Evidence, lookup, surprise
+from synthcity_fairvq.trees.order import MANY_LABELS, chain_order
 from synthcity_fairvq.trees.partitions import Feature, Lookup, Tree
 from synthcity_fairvq.trees.steps import Draft, Step, observe
 from synthcity_fairvq.trees.variables import FINE_BINS, Reading, Variable
@@ -26,8 +27,8 @@ MOST_ROWS, MOST_CELLS = 10_000, 500_000
 MOST_COLUMNS = 300
 """Relations are sought within blocks of this many columns, as the cost grows with the square of their number."""
 
-MANY_LABELS = 8
 MOST_PAIRS = 4
+"""The parents that a label gets a spare step for."""
 
 CODE_PEOPLE = 300
 """As `ample` in `find_spikes`: rarer numbers are smooth."""
@@ -108,40 +109,10 @@ class _Fitter:
             own = {j: self.by_column[j] for j in columns[start : start + MOST_COLUMNS]}
             block = [v for variables in own.values() for v in variables]
             evidence, earlier = Evidence(sample, block, self.rows.people[some], self.rows.min_count), list[int]()
-            for v in self._order(evidence, own, first):
+            for v in chain_order(evidence, own, first):
                 if self.variables[v].aspect.writes:
                     yield from self._steps(v, earlier, evidence, some)
                 earlier.append(v)
-
-    def _order(self, evidence: Evidence, own: dict[int, list[int]], first: Sequence[int]) -> list[int]:
-        """Prim's order: next comes the column with the strongest link to what is placed, with all that it needs."""
-        order: list[int] = []
-        owners = {v: j for j, variables in own.items() for v in variables}
-        left, nearest = dict(own), 1e-6 * evidence.information.sum(1)
-        aspects = (self.variables[v].aspect for v in evidence.block)
-        n_labels = np.array([aspect.n_labels * (aspect.is_column and bool(aspect.writes)) for aspect in aspects])
-
-        def place(j: int) -> None:
-            # Many labels are easier to draw from than to draw, so a town comes before its coordinates.
-            if j in left:
-                at = evidence.at[own[j][0]]
-                told = evidence.information[at] * (n_labels > max(n_labels[at], MANY_LABELS))
-                if told.max() > max(nearest[at], evidence.information[at].max() / 2):
-                    place(owners[evidence.block[told.argmax()]])
-            # What is derived from a column follows its last change.
-            for v in sorted(left.pop(j, ()), key=lambda v: not self.variables[v].aspect.writes):
-                # The finest term comes last, as it can suit the others and their result most closely.
-                for term in reversed(self.variables[v].aspect.writes):
-                    place(term)
-                order.append(v)
-                np.maximum(nearest, evidence.information[evidence.at[v]], out=nearest)
-
-        for j in first:
-            place(j)
-        while left:
-            is_open = [owners[v] in left for v in evidence.block]
-            place(owners[evidence.block[int(np.where(is_open, nearest, -1).argmax())]])
-        return order
 
     def _steps(self, v: int, earlier: list[int], evidence: Evidence, some: Indices) -> Iterator[Step]:
         """A variable's step, and spare ones for its closest parents, in case its tree stood one in for another."""

@@ -10,7 +10,6 @@ import math
 
 import numpy as np
 
-from synthcity_fairvq.neural import Encoding
 from synthcity_fairvq.table import People, Table, TrainingRows
 from synthcity_fairvq.trees.chain import Chain
 
@@ -24,9 +23,7 @@ def ample_rows(rows: TrainingRows) -> int:
 
 def teacher_rows(chain: Chain, table: Table, rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
     """Many rows like `rows`, each of them a person by itself. Their numbers come from bins, and not from real cells."""
-    n_rows, encoding = ample_rows(rows), Encoding.fit(rows, rng)
-    codes, scores = encoding.encode(rows.values[np.resize(rng.permutation(len(rows.values)), n_rows)], rng)
-    independent = encoding.decode(rng.permuted(codes, axis=0), rng.permuted(scores, axis=0), rng)
+    independent = rng.permuted(rows.values[np.resize(rng.permutation(len(rows.values)), ample_rows(rows))], axis=0)
     values = chain.calibrated(independent, table, rng, taught=True, always=True)[1]
     values, people = table.enforce(values, np.zeros(values.shape, dtype=bool), rng), np.arange(len(values))
     min_count = math.ceil(rows.min_count * max(len(values) / rows.n_people, 1))  # the rows that stand for that many

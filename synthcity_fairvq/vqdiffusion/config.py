@@ -93,10 +93,10 @@ class Config:
         )
 
     def shortened(self, share: float, fixed: Collection[str] = ()) -> Config:
-        """With about that share of the work, saved equally in steps and in their batches."""
+        """With batches of that share of their size, and fewer steps too."""
         stages, each = ("autoencoder_steps", "prior_steps", "refiner_steps"), math.sqrt(share)
         steps = {name: math.ceil(getattr(self, name) * each) for name in stages}
-        return self._scaled(fixed, batch_size=min(self.batch_size, 64 * round(8 * each)), **steps)
+        return self._scaled(fixed, batch_size=min(self.batch_size, 64 * round(8 * share)), **steps)
 
     def for_row(self, n_codes: int, n_scores: int, fixed: Collection[str] = ()) -> Config:
         """Scores need more sampler steps than codes, and less training, as they are the first to be memorised."""

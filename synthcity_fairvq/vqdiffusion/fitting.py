@@ -65,7 +65,8 @@ def fit_diffusion(config: Config, rows: TrainingRows, grouping: Grouping, run: R
         return draw(networks, encoding, Known.nothing(n, len(rows.columns)), run.rng, wanted)
 
     if config.anchored:
-        encoding = calibrate(trial, networks.logit_bias, encoding, trainer.codes.cpu().numpy(), run.deadline)
+        real = trainer.codes[: round(student_share(rows) * len(groups))].cpu().numpy()
+        encoding = calibrate(trial, networks.logit_bias, encoding, real, run.deadline)
     return FittedDiffusion(config, encoding, grouping.n_groups, weights_of(networks))
 
 
@@ -74,6 +75,7 @@ class Trainer:
 
     def __init__(self, config: Config, encoding: Encoding, rows: TrainingRows, grouping: Grouping, run: Run) -> None:
         self.config, self.run, self.n_people = config, run, rows.n_people
+        self.n_checks = round(20 * student_share(rows))
         with building(run.rng):
             self.networks = Networks(config, encoding.sizes, len(encoding.scored), grouping.n_groups).to(run.device)
         self.generator = torch_generator(run.rng, run.device)
@@ -162,7 +164,7 @@ class Trainer:
             return {"unseen_loss": unseen, "seen_loss": seen, **judged}
 
         epochs = math.ceil(steps * config.batch_size / len(self.learnt))
-        n_checks = epochs if config.checks_each_epoch else 20
+        n_checks = epochs if config.checks_each_epoch else self.n_checks
         self.run.train(
             name,
             average,

@@ -34,6 +34,10 @@ FEWEST_ROWS = 20
 LEAST_AGREEMENT = 0.6
 """Cohen's kappa between a formula's two sides."""
 
+SCREENED_ROWS = 1_000
+HOPELESS = 0.15
+"""A median error, as a share of the spread, that no formula will come of."""
+
 CLOSE = 0.03
 """An error, as a share of the result's spread, that is no more than the rounding of the terms would explain."""
 
@@ -102,7 +106,7 @@ def _search(source: Source, terms: Sequence[Term], propose: Propose) -> list[For
     is_open = np.ones(len(terms), dtype=bool)
     for target in np.flatnonzero(np.diff(owners, prepend=-1)):
         rows = filled[:, target]
-        covariance = whole if rows.mean() > 0.98 else np.cov(scaled[np.flatnonzero(rows)[:1000]].T)
+        covariance = whole if rows.mean() > 0.98 else np.cov(scaled[np.flatnonzero(rows)[:SCREENED_ROWS]].T)
         while is_open[target]:
             allowed = np.flatnonzero(is_open & (owners != owners[target]) & (filled[rows].mean(0) > 0.5))
             most = min(MOST_TERMS, rows.sum() // 4)
@@ -110,12 +114,13 @@ def _search(source: Source, terms: Sequence[Term], propose: Propose) -> list[For
             if 2 * slopes @ covariance[chosen, target] <= covariance[target, target]:
                 break
             # Again without the rows that fit worst, whose errors can hide a small term.
-            if (fit := majority_fit(scaled[rows][:, chosen], scaled[rows, target], hopeless=0.25)) is None:
+            some = scaled[np.flatnonzero(rows)[:SCREENED_ROWS]]
+            if (fit := majority_fit(some[:, chosen], some[:, target], HOPELESS)) is None:
                 break
-            errors = scaled[rows, target] - scaled[rows][:, chosen] @ fit[0]
+            errors = some[:, target] - some[:, chosen] @ fit[0]
             errors = np.abs(errors - np.median(errors))
-            usual = np.flatnonzero(rows)[errors <= np.quantile(errors, 0.9)][:1000]
-            again = stepwise(np.cov(scaled[usual].T), target, allowed, len(usual), significant=4, most=most)[0]
+            usual = some[errors <= np.quantile(errors, 0.9)]
+            again = stepwise(np.cov(usual.T), target, allowed, len(usual), significant=4, most=most)[0]
             chosen = np.r_[chosen, np.setdiff1d(again, chosen)]
             formula = _best(source, [terms[at] for at in (target, *chosen)], propose)
             if formula is None or frozenset(formula.columns) in found:
@@ -142,7 +147,7 @@ def _best(source: Source, terms: list[Term], propose: Propose) -> Formula | None
             terms.pop()
             continue
         scaled, scales = _standardised(values[rows])
-        if (fit := majority_fit(scaled[:, 1:], scaled[:, 0], hopeless=0.25)) is None:
+        if (fit := majority_fit(scaled[:, 1:], scaled[:, 0], HOPELESS)) is None:
             return None
         slopes, error = fit
         # A term must matter beyond the errors, and in more than a few rows.
