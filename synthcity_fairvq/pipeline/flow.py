@@ -25,8 +25,12 @@ from synthcity_fairvq.trees import VETOED, ample_rows, fit_chain, teacher_rows
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
-SHARE_OF_TREES = 0.25
+# And what the trees may take, which is more where they are the networks' teacher.
+SHARE_OF_TREES, SHARE_OF_TEACHER = 0.25, 0.6
+
 BROKEN = 1e6
+"""What a broken rule takes from a candidate's log weight: more than all else can give."""
+
 CANDIDATES, MOST_CANDIDATES = 8, 16
 """Draws for a row whose given cells, or whose limits, the first may not suit; and for one that none has suited yet."""
 
@@ -54,20 +58,20 @@ def fit_pipeline(
     table, rows = fit_table(frame, keep=modelled_columns(named), search=search, rng=rng, **options)
     rows = cap_rows(rows, rng)
     groups, obstacle = find_groups(table, rows, named, sampling)
-    chain = None
+    chain, is_taught, is_hurried = None, rows.n_people < config.teacher_people, False
     if config.trees:
-        until, calendars = budget and began + budget * SHARE_OF_TREES, settings["rules"] is not False
-        chain = fit_chain(table, rows, groups.columns, rng, calendars=calendars, deadline=until)
+        until = budget and began + budget * (SHARE_OF_TEACHER if is_taught else SHARE_OF_TREES)
+        chain = fit_chain(table, rows, groups.columns, rng, calendars=settings["rules"] is not False, deadline=until)
+        is_hurried = until is not None and time.monotonic() > until
 
     # Train. The networks never see the rows of a small table, which they would learn by heart.
-    is_taught = rows.n_people < config.teacher_people
     taught = teacher_rows(chain, table, rows, rng) if chain is not None and is_taught else rows
     has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
     deadline = budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE)
     run = Run.under(settings, device, rng, deadline, each=len(taught.values) / len(rows.values))
     with torch.enable_grad():
         engine = train(taught, Grouping(groups.of(taught.values), len(groups.names), groups.columns), run)
-    if any(stage.stopped == "time budget" for stage in run.stages):
+    if is_hurried or any(stage.stopped == "time budget" for stage in run.stages):
         notify(f"max_seconds={budget:g} cut training short: a longer fit gives more faithful rows.")
 
     # Calibrate: set the generator's distributions beside the real ones, in every leaf of the trees.
@@ -115,9 +119,8 @@ def generate(
         return table.enforce(engine.sample(known, rng, device, groups=groups, guidance=guidance), known.fixed, rng)
     chosen, best, rows = np.empty_like(known.values), np.full(len(known), -np.inf), np.arange(len(known))
     for turn in range(1, MOST_CANDIDATES + 1):
-        values = engine.sample(
-            known[rows], rng, device, groups=groups if groups is None else groups[rows], guidance=guidance
-        )
+        wanted = None if groups is None else groups[rows]
+        values = engine.sample(known[rows], rng, device, groups=wanted, guidance=guidance)
         values, weights, contested = chain.apply(values, known.fixed[rows], table, rng)
         values = table.enforce(values, known.fixed[rows], rng)
         broken = table.broken(values, known.fixed[rows])

@@ -9,7 +9,9 @@ import numpy as np
 
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table import Mask, Table, Values
-from synthcity_fairvq.trees.steps import Draft, Seen, Step
+from synthcity_fairvq.trees.calibration import calibrated
+from synthcity_fairvq.trees.draft import Draft, Seen
+from synthcity_fairvq.trees.steps import Step
 from synthcity_fairvq.trees.variables import Reading, Variable
 
 
@@ -43,7 +45,7 @@ class Chain:
             aspect = self.variables[step.child].aspect
             # To move a date for no more than the noise in its calendar would blur its gap to another.
             is_wary = step.is_spare or not (aspect.is_column or aspect.is_excess)
-            return step.calibrated(draft, seen, noisy=is_wary or not taught, always=always and not is_wary)
+            return calibrated(step, draft, seen, noisy=is_wary or not taught, always=always and not is_wary)
 
         draft, steps = self._run(trial, np.zeros(trial.shape, dtype=bool), table, rng, calibrate)
         rows = draft.reading.cells[~draft.contested if draft.contested.mean() < 0.5 else slice(None)]

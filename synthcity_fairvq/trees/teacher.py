@@ -14,11 +14,13 @@ from synthcity_fairvq.table import People, Table, TrainingRows
 from synthcity_fairvq.trees.chain import Chain
 
 ROWS_A_PERSON, FEWEST_ROWS, MOST_ROWS = 12, 5_000, 20_000
+MOST_CELLS = 10_000_000
 
 
 def ample_rows(rows: TrainingRows) -> int:
     """How many drawn rows it takes for their own noise to be small beside that of the real `rows`."""
-    return int(np.clip(ROWS_A_PERSON * rows.n_people, FEWEST_ROWS, MOST_ROWS))
+    wanted = min(ROWS_A_PERSON * rows.n_people, MOST_CELLS // len(rows.columns))
+    return int(np.clip(wanted, FEWEST_ROWS, MOST_ROWS))
 
 
 def teacher_rows(chain: Chain, table: Table, rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
