@@ -20,19 +20,13 @@ from synthcity_fairvq.neural import Grouping, Run, Train
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
-from synthcity_fairvq.table import Indices, Known, Values, cap_rows, fit_table
-from synthcity_fairvq.trees import VETOED, ample_rows, fit_chain, teacher_rows
+from synthcity_fairvq.table import Indices, Known, Mask, Values, cap_rows, fit_table
+from synthcity_fairvq.trees import BROKEN, ample_rows, fit_chain, resample, teacher_rows
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
 # And what the trees may take, which is more where they are the networks' teacher.
 SHARE_OF_TREES, SHARE_OF_TEACHER = 0.25, 0.6
-
-BROKEN = 1e6
-"""What a broken rule takes from a candidate's log weight: more than all else can give."""
-
-CANDIDATES, MOST_CANDIDATES = 8, 16
-"""Draws for a row whose given cells, or whose limits, the first may not suit; and for one that none has suited yet."""
 
 
 class TreeConfig(Protocol):
@@ -110,27 +104,20 @@ def generate(
     rng: np.random.Generator,
     device: torch.device,
 ) -> Values:
-    """The generator's rows, calibrated by the trees and made to keep the table's rules.
-
-    Where a cell cannot be changed to suit the rest, several rows are drawn and one is chosen: importance resampling.
-    """
+    """The generator's rows, calibrated by the trees and made to keep the table's rules."""
     table, engine, chain = pipeline.table, pipeline.engine, pipeline.chain
     if chain is None:
         return table.enforce(engine.sample(known, rng, device, groups=groups, guidance=guidance), known.fixed, rng)
-    chosen, best, rows = np.empty_like(known.values), np.full(len(known), -np.inf), np.arange(len(known))
-    for turn in range(1, MOST_CANDIDATES + 1):
-        wanted = None if groups is None else groups[rows]
-        values = engine.sample(known[rows], rng, device, groups=wanted, guidance=guidance)
-        values, weights, contested = chain.apply(values, known.fixed[rows], table, rng)
-        values = table.enforce(values, known.fixed[rows], rng)
-        broken = table.broken(values, known.fixed[rows])
-        keys = weights + rng.gumbel(size=len(rows)) - BROKEN * broken
-        better = keys > best[rows]
-        chosen[rows[better]], best[rows[better]] = values[better], keys[better]
-        is_open = (contested | broken) & ((turn < CANDIDATES) | (best[rows] < VETOED / 2))
-        if not len(rows := rows[is_open]):
-            break
-    return chosen
+
+    def candidates(rows: Indices) -> tuple[Values, np.ndarray, Mask]:
+        own, wanted = known[rows], None if groups is None else groups[rows]
+        values = engine.sample(own, rng, device, groups=wanted, guidance=guidance)
+        values, weights, contested = chain.apply(values, own.fixed, table, rng)
+        values = table.enforce(values, own.fixed, rng)
+        broken = table.broken(values, own.fixed)
+        return values, weights + BROKEN * broken, contested | broken
+
+    return resample(candidates, known, rng)
 
 
 def draw(
