@@ -17,7 +17,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
-from run import HERE, generate
+from run import base_parser, generate
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -37,14 +37,9 @@ def measure(entry: str, path: Path, split: int, args: argparse.Namespace) -> dic
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suite", type=Path)
-    parser.add_argument("generators", nargs="+", help="names in contenders.py")
+    parser = base_parser(__doc__, threads=1)
     parser.add_argument("--tables", nargs="+", default=["*"])
     parser.add_argument("--splits", type=int, default=1, help="how many random splits to average")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
-    parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
     args = parser.parse_args()
     sys.path.append(str(args.suite / "tools"))
     paths = sorted(path for name in args.tables for path in args.suite.glob(f"data/exports/{name}.csv.gz"))

@@ -137,10 +137,19 @@ def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespa
     return rows
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def base_parser(description: str, *, threads: int) -> argparse.ArgumentParser:
+    """What every side-by-side benchmark takes."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suite", type=Path)
     parser.add_argument("generators", nargs="+", help="names in contenders.py")
+    parser.add_argument("--threads", type=int, default=threads)
+    parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
+    parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
+    return parser
+
+
+def main() -> None:
+    parser = base_parser(__doc__, threads=2)
     parser.add_argument("--tasks", nargs="+", default=["adult"])
     parser.add_argument("--splits", type=int, default=1, help="how many of the five folds to run and pool")
     parser.add_argument("--groups", nargs="+", default=[], help="protected columns, if not the task's own")
@@ -150,9 +159,6 @@ def main() -> None:
     parser.add_argument("--downstream-only", action="store_true", help="skip the slower fidelity and privacy scores")
     parser.add_argument("--extrapolate", type=int, metavar="EPOCHS", help="time slow peers over this many epochs")
     parser.add_argument("--plot", type=Path, help="draw detection against time into this image")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
-    parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
     args = parser.parse_args()
     if args.extrapolate is not None and args.extrapolate < 2:
         parser.error("--extrapolate needs at least 2 epochs")

@@ -110,8 +110,8 @@ class Aspect:
             solved = solve(self.expression, j, wanted[rows[may]] * (self.unit or 1), before)
             after, fits = before | {j: fields[j].snap(solved)}, fields[j].spans(solved)
             for formula in (formula for formula in limits if j in formula.columns):
-                is_exception = formula.fails(formula.excess(before)) & (formula.share < 1)
-                fits &= ~formula.fails(formula.excess(after)) | is_exception
+                is_exception = formula.broken_in(before) & (formula.share < 1)
+                fits &= ~formula.broken_in(after) | is_exception
             cells[rows[may][fits], j] = after[j][fits]
             rows = np.delete(rows, np.flatnonzero(may)[fits])
         return rows

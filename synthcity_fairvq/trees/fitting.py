@@ -17,10 +17,10 @@ from synthcity_fairvq.trees.chain import Chain
 from synthcity_fairvq.trees.distributions import Residuals, Shares, centred_within
 from synthcity_fairvq.trees.draft import Draft, observe
 from synthcity_fairvq.trees.growing import MOST_TERMS, SIGNIFICANT, Evidence, lookup, surprise
-from synthcity_fairvq.trees.order import MANY_LABELS, chain_order
+from synthcity_fairvq.trees.order import chain_order
 from synthcity_fairvq.trees.partitions import Feature, Lookup, Tree
 from synthcity_fairvq.trees.steps import Step
-from synthcity_fairvq.trees.variables import FINE_BINS, Reading, Variable
+from synthcity_fairvq.trees.variables import FINE_BINS, MANY_LABELS, Reading, Variable
 
 MOST_ROWS, MOST_CELLS = 10_000, 500_000
 """Trees are grown on no more of the table than this. Their leaves are then filled from all of it."""

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from synthcity_fairvq.table import Indices, Mask, stepwise
 from synthcity_fairvq.trees.partitions import Feature, Lookup, Term, Tree
-from synthcity_fairvq.trees.variables import FINE_BINS, Reading
+from synthcity_fairvq.trees.variables import FINE_BINS, MANY_LABELS, Reading
 
 SIGNIFICANT = 4.0
 """The standard errors beyond chance at which two variables count as related."""
@@ -159,7 +159,7 @@ class Evidence:
         variables, parents = self.reading.variables, self.related(child, earlier)[:MOST_PARENTS]
         lines = [Feature(((v, 1.0),)) for v in parents if variables[v].is_number] + self._regressions(child, earlier)
         if variables[child].is_number:
-            many = (v for v in parents if not variables[v].is_number and len(variables[v].shares) > 9)
+            many = (v for v in parents if variables[v].aspect.n_labels > MANY_LABELS)
             lines += [self._label_means(child, v) for v in many]
         flags = [Feature((term,)) for term in self.terms if term[0] in parents and np.ndim(term[1])]
         return lines, flags + self._crossing(child, earlier)

@@ -8,8 +8,7 @@ import numpy as np
 
 from synthcity_fairvq.table import FEW_VALUES
 from synthcity_fairvq.trees.growing import Evidence
-
-MANY_LABELS = 8
+from synthcity_fairvq.trees.variables import MANY_LABELS
 
 
 def chain_order(evidence: Evidence, by_column: Mapping[int, list[int]], first: Sequence[int]) -> list[int]:

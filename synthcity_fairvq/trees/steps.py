@@ -75,7 +75,7 @@ class Step:
                 wanted[failed] = self._decode(draft, seen, failed, codes, draft.rng.random(len(failed)))[0]
                 failed = aspect.write(wanted, failed, *where)
         vetoed[failed] = True
-        if is_given.any() and self.is_needed:
+        if is_given.any():
             rows = np.flatnonzero(is_given)
             draft.weights[rows] += self._log_ratio(seen, rows)
             draft.weights[rows] += VETOED * self._vetoed(draft, self._banned(draft), seen.own[rows], rows)
@@ -164,7 +164,7 @@ class Step:
         """The `rows` that would break each limit, if a column's cells were the `wanted` ones."""
         own = {draft.reading.variables[self.child].aspect.writes[0]: wanted}
         for formula in self.limits:
-            yield formula.fails(formula.excess({j: draft.reading.cells[rows, j] for j in formula.columns} | own))
+            yield formula.broken_in({j: draft.reading.cells[rows, j] for j in formula.columns} | own)
 
     @property
     def is_needed(self) -> bool:

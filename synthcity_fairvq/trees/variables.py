@@ -12,7 +12,7 @@ from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table import Indices, Quantiles
 from synthcity_fairvq.trees.aspects import Aspect
 
-MOST_LABELS = 40
+MANY_LABELS, MOST_LABELS = 8, 40
 COARSE_BINS, FINE_BINS = 8, 16
 
 

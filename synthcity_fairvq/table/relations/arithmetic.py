@@ -172,7 +172,7 @@ def judged(source: Source, candidates: Iterable[Formula]) -> Formula | None:
     """The best of them, with its share of the source, if it is good enough."""
     merits = ((_merit(source, formula), formula) for formula in candidates)
     merit, formula = max(merits, key=lambda pair: pair[0], default=((0.0,), None))
-    return formula.measured(source.raw, source.people)[0] if formula and merit[0] else None
+    return formula.measured(source.raw, source.people) if formula and merit[0] else None
 
 
 def _merit(source: Source, formula: Formula) -> tuple[float, ...]:

@@ -62,7 +62,7 @@ def _agreement(source: Source, formula: Formula) -> float:
 
 def _first_good(source: Source, candidates: Iterable[Formula]) -> list[Formula]:
     agreement, best = max(((_agreement(source, f), f) for f in candidates), key=lambda pair: pair[0], default=(0, None))
-    return [best.measured(source.raw, source.people)[0]] if best and agreement >= LEAST_AGREEMENT else []
+    return [best.measured(source.raw, source.people)] if best and agreement >= LEAST_AGREEMENT else []
 
 
 def find_parts(source: Source) -> list[Formula]:
@@ -137,7 +137,7 @@ def find_month_lengths(source: Source) -> list[Formula]:
         of_years = [*_beside(years, day)[:1], number(2001.0), number(2000.0)]
         for month, year in product(_beside(months, day)[:3], of_years):
             formula = Formula.between(("column", day), "<=", ("month_length", month, year))
-            if formula.fails(formula.excess(shuffled)).any() and not formula.measured(source.raw, source.people)[1]:
+            if formula.broken_in(shuffled).any() and not formula.broken_in(source.raw).any():
                 found.append(formula)
                 break
     return found
@@ -185,4 +185,4 @@ def _gap(source: Source, start: int, end: int) -> Formula:
     left, right = (quantity(j, source.fields[j]) or () for j in (end, start))
     if step_of(source.fields[end]) >= 1 > step_of(source.fields[start]) and source.fields[end].role == "date":
         right = "date", on_clock(start, source.fields[start])
-    return Formula.between(left, "==", right).measured(source.raw, source.people)[0]
+    return Formula.between(left, "==", right).measured(source.raw, source.people)

@@ -70,7 +70,7 @@ def check_declared(rules: Rules, repaired: np.ndarray, fitted: Sequence[FittedCo
     """Say how many source rows break each declared rule, and refuse one that its columns' ranges cannot meet."""
     for text in dict.fromkeys(formula.text for formula in rules.formulas if formula.text):
         own = [formula for formula in rules.formulas if formula.text == text]
-        count = np.any([f.fails(f.excess([each.raw for each in fitted])) for f in own], axis=0).sum()
+        count = np.any([f.broken_in([each.raw for each in fitted]) for f in own], axis=0).sum()
         near = (rule for rule in rules.enforced if any(j in f.columns for f in own for j in rule.columns))
         failing = [rule for rule in near if 2 * rule.broken(repaired).sum() > len(repaired)]
         if failing and count:

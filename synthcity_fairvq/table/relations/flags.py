@@ -47,7 +47,7 @@ def find_one_hots(source: Source) -> list[Formula]:
             count = ("count", *(("column", flags[at]) for at in group))
             is_full = is_set[group].any(0).mean() >= 1 - STRAY
             formula = Formula.between(count, "==" if is_full else "<=", number(1.0))
-            found.append(formula.measured(source.raw, source.people)[0])
+            found.append(formula.measured(source.raw, source.people))
             left = [at for at in left if at not in group]
         else:
             left.pop(0)

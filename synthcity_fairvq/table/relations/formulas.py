@@ -74,14 +74,17 @@ class Formula:
         return excess >= 0 if self.sign == "<" else (np.abs(excess) if self.sign == "==" else excess) > 0
 
     def broken(self, cells: np.ndarray) -> Mask:
-        return self.fails(self.excess(cells.T))
+        return self.broken_in(cells.T)
 
-    def measured(self, columns: Columns, people: People) -> tuple[Formula, int]:
-        """This formula with its `share` of the source's `columns`, and the number of rows that break it."""
+    def broken_in(self, columns: Columns) -> Mask:
+        return self.fails(self.excess(columns))
+
+    def measured(self, columns: Columns, people: People) -> Formula:
+        """This formula with its `share` of the source's `columns`."""
         excess = self.excess(columns)
         broken = self.fails(excess)
         counted = broken.sum() * people.share(np.where(broken, 0, -1), 1)[0]
-        return replace(self, share=float(1 - counted / max((~np.isnan(excess)).sum(), 1))), int(broken.sum())
+        return replace(self, share=float(1 - counted / max((~np.isnan(excess)).sum(), 1)))
 
     def repair(self, cells: np.ndarray, locked: Mask, fields: Sequence[Field], rng: np.random.Generator) -> None:
         if self.sign != "==":

@@ -71,7 +71,7 @@ def find_orders(source: Source) -> tuple[list[Order], list[Formula]]:
                 orders.append(Order(columns[lower], columns[upper], margin))
         for pair in np.argwhere(_reduced(nearly, complete) & ~exact):
             left, right = (quantity(columns[at], fields[columns[at]]) or () for at in pair)
-            near.append(Formula.between(left, "<=", right).measured(source.raw, source.people)[0])
+            near.append(Formula.between(left, "<=", right).measured(source.raw, source.people))
     return orders, near
 
 

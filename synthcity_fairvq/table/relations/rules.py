@@ -164,15 +164,16 @@ class Rules:
         """One round. Rules that share a column take turns to win, or they could undo each other for ever."""
         equations = [rule for rule in self.formulas if rule.sign == "=="]
         inequalities = [rule for rule in self.formulas if rule.sign != "=="]
-        before = cells.copy() if orders_first else cells
         if orders_first:
+            before = cells.copy()
             repair_orders(self.orders, cells, locked, fields, rng)
             for rule in inequalities:
                 rule.repair(cells, locked, fields, rng)
             locked |= (cells != before) & ~np.isnan(before)
         for cluster in self.clusters:
             cluster.repair(cells, locked, rng)
-        locked |= (cells != before) & ~np.isnan(before)
+        if orders_first:
+            locked |= (cells != before) & ~np.isnan(before)
         # A result that must stay passes its change back to its terms, and those to theirs.
         results = {rule.columns[0] for rule in equations}
         for rule in reversed(equations[1:]):
