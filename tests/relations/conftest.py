@@ -17,7 +17,9 @@ def fit(tmp_path):
     def fit(frame, generator=RCCGAN, *, named=None, **options):
         model = generator(random_state=0, epochs=1, verbose=False, **options).fit(frame, **(named or {}))
         model.save(tmp_path / "model")
-        return load(tmp_path / "model")
+        model = load(tmp_path / "model")
+        model.restart(0)  # a loaded model would draw other rows in every run
+        return model
 
     return fit
 
