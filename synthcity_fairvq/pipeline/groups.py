@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
+
+import numpy as np
 
 from synthcity_fairvq.common import notify
 from synthcity_fairvq.fairness import Groups, read_outcome
@@ -12,15 +15,14 @@ from synthcity_fairvq.table import Table, TrainingRows
 
 def find_groups(table: Table, rows: TrainingRows, named: FitOptions, sampling: Sampling) -> tuple[Groups, str | None]:
     """The protected groups, and the reason why no fairness step can be applied to them, if there is one."""
-    obstacle, wanted = _obstacle(table, named, rows.min_count), sampling["fairness"] != "none"
+    obstacle, wanted = _obstacle(table, named, rows), sampling["fairness"] != "none"
     if obstacle and wanted:
         raise ValueError(obstacle)
     groups = Groups.named(table, rows, named["protected"], named["bins"] or {})
     if len(groups.names) < 2 and wanted:
         raise ValueError(f"Fairness compares groups, but all rows fall into one: {groups.names[0]}.")
     groups.shares(sampling["group_shares"])
-    if named["favorable"] is not None:
-        read_outcome(rows, table.index(named["outcome"]), favorable_cell(table, named))
+    check_favorable(table, rows, named["outcome"], named["favorable"])
     for note in (_fairness_line(named, groups, sampling), *groups.notes):
         notify(note)
     return groups, obstacle
@@ -30,15 +32,37 @@ def favorable_cell(table: Table, named: FitOptions) -> Any:
     return None if named["favorable"] is None else table.field(named["outcome"]).as_modelled(named["favorable"])
 
 
-def _obstacle(table: Table, named: FitOptions, min_count: int) -> str | None:
-    protected, outcome = named["protected"], named["outcome"]
+def check_favorable(table: Table, rows: TrainingRows, outcome: Hashable, favorable: Any) -> None:
+    """Raise unless `favorable` is None, or suits what suppression has left of the outcome."""
+    if favorable is None:
+        return
+    try:
+        read_outcome(rows, table.index(outcome), table.field(outcome).as_modelled(favorable))
+    except ValueError as error:
+        if not (count := table.suppressed_labels(outcome)):
+            raise
+        raise ValueError(
+            f"{error} That leaves out {count} value(s) that fewer than {rows.min_count} people hold. If the good "
+            "outcome is one of them, merge it with another value or lower min_count."
+        ) from None
+
+
+def _obstacle(table: Table, named: FitOptions, rows: TrainingRows) -> str | None:
+    protected, outcome, min_count = named["protected"], named["outcome"], rows.min_count
     if not protected:
         return "Fairness needs groups: name the protected column with protected=."
     if outcome is None:
         return "Fairness changes an outcome: name it with outcome=, or pass fairness='none'."
     if outcome in protected:
         return f"{outcome!r} is both protected and the outcome, so it cannot be made fair."
-    for name in (outcome, *protected):
+    cells = rows.values[:, table.index(outcome)]
+    left = np.unique(cells[~np.isnan(cells) & (cells != table.field(outcome).pool)])
+    if table.suppressed_labels(outcome) and len(left) < 2:
+        return (
+            f"{outcome!r} has fewer than two values that {min_count} or more people hold. The rest would vanish, "
+            "and leave fairness nothing to choose between. Merge rare values, or lower min_count."
+        )
+    for name in protected:
         if count := table.suppressed_labels(name):
             return (
                 f"{count} label(s) of {name!r} are held by fewer than {min_count} people and would vanish, so "
