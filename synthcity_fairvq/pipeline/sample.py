@@ -18,6 +18,7 @@ from synthcity_fairvq.pipeline.complete import consensus, without_missing
 from synthcity_fairvq.pipeline.conditions import Condition
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.flow import draw
+from synthcity_fairvq.pipeline.shares import PATIENCE, keep_chances, may_stray, seat
 from synthcity_fairvq.table import Indices, Known, Mask, Values
 
 MOST_ROWS = 100_000
@@ -101,10 +102,13 @@ class Batches:
         return table.enforce(consensus(draws, table.columns), known.fixed, rng)
 
     def _fill(self, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
-        """Draw for each row until it meets the conditions, and lies in its group where users chose the shares."""
+        """Draw for each row until it meets the conditions, and the groups have the shares that are asked for."""
         pipeline = self.pipeline
         filled, waiting = np.empty_like(known.values), np.arange(len(known))
         failures, copies, misses, undone = Counter[str](), 1, 0, 0
+        is_seated = groups is not None and self.sampling["group_shares"] == "real" and may_stray(pipeline)
+        chances = keep_chances(pipeline) if groups is None else None
+        patience = np.where(known.fixed[:, pipeline.groups.columns].all(1), 0, PATIENCE)
         while len(waiting):
             slots = np.tile(waiting, copies)
             if self.conditions:
@@ -112,13 +116,24 @@ class Batches:
             wanted = None if groups is None else groups[slots]
             values, overridden = draw(pipeline, known[slots], wanted, self.sampling, rng, self.device)
             met = self._met(values, known.fixed[slots].any(1), wanted, rng)
-            accepted = np.flatnonzero(np.all([np.ones(len(slots), dtype=bool), *met.values()], axis=0))
+            usable = np.all([np.ones(len(slots), dtype=bool), *met.values()], axis=0)
+            if is_seated and groups is not None:
+                slots = seat(pipeline.groups.of(values), usable, waiting, groups)
+                usable = slots >= 0
+            misses = 0 if usable.any() else misses + len(slots)
+            if chances is not None:
+                thinned = usable & (rng.random(len(slots)) >= chances[pipeline.groups.of(values)])
+                usable &= ~thinned | (patience[slots] <= 0)
+                patience -= np.bincount(slots[thinned], minlength=len(known))
+            accepted = np.flatnonzero(usable)
             done, first = np.unique(slots[accepted], return_index=True)
             filled[done], waiting = values[accepted[first]], np.setdiff1d(waiting, done, assume_unique=True)
             failures += Counter({what: int((~rows).sum()) for what, rows in met.items()})
             undone += overridden
-            misses = 0 if len(done) else misses + len(slots)
-            if misses >= MOST_MISSES:
+            if misses >= MOST_MISSES and is_seated:
+                notify(f"The generator gave no row of some group, so {len(waiting)} row(s) miss the real shares.")
+                is_seated, misses = False, 0
+            elif misses >= MOST_MISSES:
                 raise ValueError(self._impossible(failures, len(known) - len(waiting), len(known)))
             rate = (len(accepted) + 1) / (len(slots) + 1)
             if self.conditions and rate < RARE and len(known) - len(waiting) >= ENOUGH:

@@ -1,0 +1,46 @@
+"""Rows in the real group shares, from a generator that was trained on other shares.
+
+With nothing else asked, rows are `seat`ed in an allotment of groups. Given cells and conditions change the mix of
+groups in a way that only the generator knows, so there its rows are thinned instead, which is Bayes' rule.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from synthcity_fairvq.pipeline.fitted import Pipeline
+from synthcity_fairvq.table import Indices, Mask
+
+PATIENCE = 50
+"""How many draws of one row may be thinned out. It bounds the cost of a request that only a thinned group meets."""
+
+
+def learnt_shares(pipeline: Pipeline) -> np.ndarray | None:
+    """The shares of the training rows, which the outcome step keeps when `weigh_groups` replaces the pipeline's."""
+    if pipeline.outcome_step is not None:
+        return pipeline.outcome_step.groups.real_shares
+    # Version 1 files promise their seeded rows.
+    return None if pipeline.keys_follow_request and pipeline.groups.columns else pipeline.groups.real_shares
+
+
+def may_stray(pipeline: Pipeline) -> bool:
+    """Whether the generator, left to itself, may give other shares than the real ones."""
+    return (learnt := learnt_shares(pipeline)) is None or not np.allclose(learnt, pipeline.groups.real_shares)
+
+
+def keep_chances(pipeline: Pipeline) -> np.ndarray | None:
+    """(groups,) chances of keeping a row that turn the learnt shares into the real ones; None to keep every row."""
+    if (learnt := learnt_shares(pipeline)) is None or not may_stray(pipeline):
+        return None
+    weights = np.divide(pipeline.groups.real_shares, learnt, out=np.zeros(len(learnt)), where=learnt > 0)
+    return weights / weights.max()
+
+
+def seat(found: Indices, usable: Mask, waiting: Indices, wanted: Indices) -> Indices:
+    """For each drawn row, one of the `waiting` places that `wanted` gives to its group, or -1 if none is left."""
+    places = np.full(len(found), -1)
+    for group in np.unique(wanted[waiting]):
+        free = waiting[wanted[waiting] == group]
+        rows = np.flatnonzero(usable & (found == group))[: len(free)]
+        places[rows] = free[: len(rows)]
+    return places
