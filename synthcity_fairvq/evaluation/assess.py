@@ -70,8 +70,8 @@ def evaluate(
     shapes, pairs = shapes_and_trends(tables, rng)
     models = [model for model in MODELS if groups or not model.blind]
     tstr = TSTR.run(tables, target, groups, models, int(rng.integers(2**31))) if target else None
-    focus = tstr.focus if tstr else target.candidates[0] if target else 0
-    rates, released = table_rates(tables, groups, target, focus)
+    rates, released, behind = table_rates(tables, groups, target, tstr.focus if tstr and groups else None)
+    focus = behind["favorable_rate"]
     metrics = {
         "shape_error": float(shapes["error"].mean()),
         "trend_error": float(pairs["error"].mean()) if len(pairs) else None,
@@ -85,6 +85,7 @@ def evaluate(
     labels = pd.Series([column.name for column in tables.columns], dtype=object)
     profiles = [profile(tables, worst.column, worst.error) for worst in shapes.head(_PROFILES).itertuples()]
     trees = [model for model in tstr.scores if model.learner == "trees"] if tstr and groups else []
+    caveat = target.caveat(focus, _readings(metrics, behind, tstr)) if target else ""
     return Report(
         figures=metrics,
         verdict=_verdict(metrics, tables, target, groups, tstr, privacy),
@@ -96,7 +97,7 @@ def evaluate(
             altered=altered,
             min_count=options["min_count"],
         ),
-        notes=(*(groups.notes if groups else ()), *_notes(tables, len(pairs), target, tstr)),
+        notes=(*filter(None, [caveat]), *(groups.notes if groups else ()), *_notes(tables, len(pairs), target, tstr)),
         columns=shapes.assign(column=shapes["column"].map(labels)),
         pairs=pairs.assign(first=pairs["first"].map(labels), second=pairs["second"].map(labels)),
         groups=rates,
@@ -115,6 +116,16 @@ def _headline(tstr: TSTR | None) -> dict[str, float | None]:
         names = METRICS if model.learner == "trees" else ("auc", "r2", "parity_ratio", "odds_ratio")
         metrics |= {model.prefix + name: tstr.metric(model, name) if tstr else None for name in names}
     return metrics
+
+
+def _readings(metrics: dict[str, float | None], of_tables: dict[str, int], tstr: TSTR | None) -> dict[str, int]:
+    """The reading of the outcome behind each figure that has a value, under the figure's name in words."""
+    behind = dict(of_tables)
+    if tstr:
+        behind |= {m.prefix + name: tstr.reading(m, name) for m in MODELS for name in ("parity_ratio", "odds_ratio")}
+        if tstr.outcome.n_classes == 2:
+            behind |= {m.prefix + "f1": tstr.f1_reading(m) for m in tstr.scores if m.learner == "trees" and not m.blind}
+    return {name.replace("_", " "): reading for name, reading in behind.items() if metrics[name] is not None}
 
 
 def _verdict(
@@ -139,8 +150,11 @@ def _verdict(
         decisions = tstr.decisions(DownstreamModel("synthetic"))
         exists = (np.bincount(groups.of(tables.train), minlength=len(tstr.names)) + decisions.sizes) > 0
         unmeasured = [tstr.names[g] for g in np.flatnonzero(exists & ~decisions.measured)]
-        parity = judge_parity(metrics, favorable_named=outcome.favorable_named, unmeasured=unmeasured)
-        return Verdict(parity, judge_accuracy(metrics), copying)
+        readings = {
+            outcome.describe(k): {m.prefix + name: x for m, own in tstr.ratios.items() for name, x in own[k].items()}
+            for k in outcome.readings
+        }
+        return Verdict(judge_parity(metrics, readings, unmeasured), judge_accuracy(metrics), copying)
     return Verdict(not_assessed(reason), not_assessed(reason), copying)
 
 
@@ -160,6 +174,4 @@ def _notes(tables: Tables, n_pairs: int, outcome: Target | None, tstr: TSTR | No
             f"Left out of the odds ratio, having fewer than {FEWEST_OF_EACH_OUTCOME} held-out rows with or without "
             f"the outcome: {'; '.join(lacking)}."
         )
-    if len(outcome.candidates) > 1:
-        notes.append("Parity is given for the common class that the model gives out least equally.")
     return notes

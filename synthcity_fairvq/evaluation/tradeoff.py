@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import chain
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -53,13 +54,23 @@ def frontier(
     groups = tables.groups(model.protected, described["bins"] or {})
     outcome = Target.fit(tables, model.outcome, model.favorable)
 
-    def metrics(rows: pd.DataFrame, source: Source) -> dict[str, float | None]:
+    def tested(rows: pd.DataFrame, source: Source) -> dict[DownstreamModel, TSTR]:
         sampled = replace(tables, synthetic=read(tables.table, rows, "synthetic"))
         models = [DownstreamModel(source, blind=blind) for blind in (False, True)]
         if (tstr := TSTR.run(sampled, outcome, groups, models, random_state)) is None:
             raise ValueError(f"A frontier is measured on held-out real rows, but {tables.why_untested}.")
-        return {"blind_" * each.blind + name: tstr.metric(each, name) for each in models for name in METRICS}
+        return dict.fromkeys(models, tstr)
 
-    real = pd.Series(metrics(first, "real"), dtype=float)
-    table = [metrics(rows, "synthetic") for rows in chain([first], samples)]
-    return Frontier(fairness, pd.DataFrame(table, pd.Index(strengths, float, name="strength"), dtype=float), real)
+    runs = [tested(first, "real"), *(tested(rows, "synthetic") for rows in chain([first], samples))]
+    real, *table = (
+        {"blind_" * each.blind + name: tstr.metric(each, name) for each, tstr in run.items() for name in METRICS}
+        for run in runs
+    )
+    index = pd.Index(strengths, float, name="strength")
+    found = Frontier(fairness, pd.DataFrame(table, index, dtype=float), pd.Series(real, dtype=float))
+    behind = {
+        place + " (blind)" * each.blind: tstr.reading(each, found.ratio)
+        for place, run in zip(["real rows", *(f"strength {strength:g}" for strength in strengths)], runs, strict=True)
+        for each, tstr in run.items()
+    }
+    return replace(found, note=outcome.caveat(mode(behind.values()), behind))

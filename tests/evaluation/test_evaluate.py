@@ -93,10 +93,54 @@ def test_a_small_holdout_is_inconclusive(train, fair_rows, holdout, named):
     assert evaluate(train, fair_rows[:600], holdout=holdout[:80], **named).verdict.parity.status == "inconclusive"
 
 
-def test_an_unnamed_favourable_outcome_is_inconclusive(train, holdout):
-    report = evaluate(train[:400], train[400:800], holdout=holdout[:600], protected="sex", outcome="approved")
-    assert report.verdict.parity.status == "inconclusive"
-    assert "not named" in report.verdict.parity.reason
+def refusals(good, bad):
+    """1 of 20 men is refused and 3 of 20 women: a ratio of 1/3 in refusals, and of 17/19 in approvals."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"sex": ["man", "woman"] * 1000, "score": np.arange(2000) // 2 % 20})
+    rows["decision"] = np.where(rows["score"] < rows["sex"].map({"man": 1, "woman": 3}), bad, good)
+    return [rows.assign(noise=rng.random(2000))[:n] for n in (400, 400, 2000)]
+
+
+def judged(tables, **options):
+    train, made, holdout = tables
+    return evaluate(train, made, holdout=holdout, protected="sex", outcome="decision", **options)
+
+
+def test_an_unnamed_favourable_outcome_gives_the_worse_figures_however_it_is_spelt():
+    first, *others = (judged(refusals(*labels)) for labels in (("granted", "denied"), ("no", "yes"), (0, 1)))
+    assert first.figures["parity_ratio"] == first.figures["table_parity_ratio"] == pytest.approx(1 / 3)
+    assert first.figures["favorable_rate"] == pytest.approx(0.1)
+    assert all(other.figures == pytest.approx(first.figures) for other in others)
+    assert first.verdict.parity.status == "inconclusive"
+    assert "missed for “decision” equal to “denied”; met for “decision” equal to “granted”" in (
+        first.verdict.parity.reason
+    )
+    assert "takes it to be “decision” equal to “denied”" in first.notes[0]
+    assert "favorable= settles it" in first.notes[0]
+
+    good, bad = (judged(refusals("granted", "denied"), favorable=label) for label in ("granted", "denied"))
+    assert (good.verdict.parity.status, bad.verdict.parity.status) == ("met", "missed")
+    assert good.figures["parity_ratio"] == pytest.approx(17 / 19)
+    assert "not named" not in str(good)
+    for name, figure in first.figures.items():
+        if figure is not None and ("ratio" in name or "f1" in name):
+            assert figure == min(good.figures[name], bad.figures[name]), name
+
+
+def test_a_finding_that_holds_for_either_outcome_needs_no_name(train, fair_rows, holdout):
+    options = {"holdout": holdout[:1500], "protected": "sex", "outcome": "approved"}
+    assert evaluate(train[:600], train[600:], **options).verdict.parity.status == "missed"
+    assert evaluate(train[:600], fair_rows, **options | {"holdout": holdout}).verdict.parity.status == "met"
+
+
+@pytest.mark.parametrize(("sign", "side"), [(1, "below"), (-1, "above")])
+def test_neither_end_of_a_number_is_assumed_to_be_good(sign, side):
+    """Of 400 men, 220 lie below the median, and of 100 women 30: ratios of 6/11 below it, and of 9/14 above."""
+    sex = np.repeat(["man", "woman", "man", "woman"], [220, 30, 180, 70])
+    rows = pd.DataFrame({"sex": sex, "wait": sign * (np.arange(500) // 10 + 0.5)})
+    report = evaluate(rows, rows, protected="sex", outcome="wait")
+    assert report.figures["table_parity_ratio"] == pytest.approx(6 / 11)
+    assert f"{side} the median" in report.notes[0]
 
 
 @pytest.mark.parametrize(("n_people", "name"), [(2, "(rare or unknown values)"), (12, "sex=other")])

@@ -5,23 +5,39 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.evaluation.metrics.outcome import Target
+from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import smallest_group
 from synthcity_fairvq.evaluation.metrics.tables import Tables
 from synthcity_fairvq.fairness import Groups
 
+Figures = dict[str, float | None]
+_RATIOS = ("table_parity_ratio", "real_table_parity_ratio")
+
 
 def table_rates(
-    tables: Tables, groups: Groups | None, outcome: Target | None, focus: int
-) -> tuple[pd.DataFrame, dict[str, float | None]]:
-    """A row for each group, missing where too few people are in it, and the metrics over all groups."""
-    metrics: dict[str, float | None] = {}
+    tables: Tables, groups: Groups | None, outcome: Target | None, focus: int | None
+) -> tuple[pd.DataFrame, Figures, dict[str, int]]:
+    """A row for each group, the metrics over all groups, and the reading of the outcome behind each metric.
+
+    A ratio is the lowest under any reading. Rates are for `focus`, or else for the reading of the synthetic ratio.
+    """
+    found = {reading: _rates(tables, groups, outcome, reading) for reading in (outcome.readings if outcome else (0,))}
+    behind = {name: worst({reading: metrics[name] for reading, (_, metrics) in found.items()}) for name in _RATIOS}
+    focus = behind["table_parity_ratio"] if focus is None else focus
+    rates, metrics = found[focus]
+    behind = dict.fromkeys(metrics, focus) | behind
+    return rates, {name: found[reading][1][name] for name, reading in behind.items()}, behind
+
+
+def _rates(tables: Tables, groups: Groups | None, outcome: Target | None, reading: int) -> tuple[pd.DataFrame, Figures]:
+    """Under one reading. A group's row is missing where too few people are in it."""
+    metrics: Figures = {}
     rates = pd.DataFrame(index=pd.Index(groups.names if groups else [], name="group"))
     for side, prefix, rows in (("synthetic", "", tables.synthetic), ("real", "real_", tables.train)):
         selected = pd.Series(np.nan, index=range(len(rows)))
         if outcome is not None:
             targets = outcome.targets(rows)
-            selected = pd.Series(np.where(np.isnan(targets), np.nan, outcome.is_selected(targets, focus)))
+            selected = pd.Series(np.where(np.isnan(targets), np.nan, outcome.is_selected(targets, reading)))
         metrics[f"{prefix}favorable_rate"] = float(selected.mean()) if selected.notna().any() else None
         metrics[f"{prefix}table_parity_ratio"] = None
         if groups is None:

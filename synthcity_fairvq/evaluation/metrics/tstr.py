@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.metrics import f1_score, mean_absolute_error, mean_squared_error, r2_score, roc_auc_score
 
 from synthcity_fairvq.evaluation.metrics.downstream import Learner, affordable_rows, pick, predict
-from synthcity_fairvq.evaluation.metrics.outcome import Target
+from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import Decisions, Rates, Ratio
 from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Tables
 from synthcity_fairvq.fairness import Groups
@@ -98,32 +98,51 @@ class TSTR:
         return cls(outcome, outcome.targets(held), group, names, per_person, scores, seed)
 
     @cached_property
+    def ratios(self) -> dict[DownstreamModel, dict[int, dict[str, float | None]]]:
+        """Each model's ratios under each reading of the outcome."""
+        return {model: {k: self._ratios(model, k) for k in self.outcome.readings} for model in self.scores}
+
+    def reading(self, model: DownstreamModel, ratio: str = "parity_ratio") -> int:
+        """The reading under which the model does worst on that ratio."""
+        if model not in self.scores:
+            return self.outcome.readings[0]
+        return worst({reading: found[ratio] for reading, found in self.ratios[model].items()})
+
+    def f1_reading(self, model: DownstreamModel) -> int:
+        """Of two classes, the reading with the lower F1."""
+        return worst({reading: self._f1(model, [reading]) for reading in self.outcome.readings})
+
+    def _f1(self, model: DownstreamModel, classes: list[int]) -> float:
+        decided = self.scores[model].argmax(axis=1)
+        return float(f1_score(self.target, decided, labels=classes, average="macro", zero_division=0))
+
+    @cached_property
     def focus(self) -> int:
-        """The class that counts as selected: the outcome's own choice, else the one given out least equally."""
-        candidates, model = self.outcome.candidates, DownstreamModel("synthetic")
-        if len(candidates) == 1 or model not in self.scores:
-            return candidates[0]
-        ratios = [self._count(self.scores[model].argmax(axis=1) == k, k).parity.value for k in candidates]
-        return candidates[int(np.argmin([np.inf if ratio is None else ratio for ratio in ratios]))]
+        """The reading of the headline parity ratio, and so of the rates by group."""
+        return self.reading(DownstreamModel("synthetic"))
 
-    def decisions(self, model: DownstreamModel) -> Decisions:
-        """A model selects the rows whose likeliest class is the focus; for a number, the better-scored half."""
+    def decisions(self, model: DownstreamModel, reading: int | None = None) -> Decisions:
+        """A model selects the rows whose likeliest class is the good one; for a number, the better-scored half."""
+        reading = self.focus if reading is None else reading
         if self.outcome.n_classes is None:
-            merit = self._merit(model)
-            return self._count(merit > np.median(merit), self.focus)
-        return self._count(self.scores[model].argmax(axis=1) == self.focus, self.focus)
+            merit = self._merit(model, reading)
+            return self._count(merit > np.median(merit), reading)
+        return self._count(self.scores[model].argmax(axis=1) == reading, reading)
 
-    def _merit(self, model: DownstreamModel) -> np.ndarray:
+    def _merit(self, model: DownstreamModel, reading: int) -> np.ndarray:
         scores = self.scores[model]
-        return self.outcome.direction * scores if self.outcome.n_classes is None else scores[:, self.focus]
+        return self.outcome.oriented(scores, reading) if self.outcome.n_classes is None else scores[:, reading]
 
-    def _count(self, selected: Mask, focus: int) -> Decisions:
-        return Decisions.count(self.group, self.outcome.is_selected(self.target, focus), selected, len(self.names))
+    def _count(self, selected: Mask, reading: int) -> Decisions:
+        return Decisions.count(self.group, self.outcome.is_selected(self.target, reading), selected, len(self.names))
 
     @cached_property
     def models(self) -> dict[DownstreamModel, dict[str, float | None]]:
-        """Every metric of every model."""
-        return {model: self._accuracy(model) | self._ratios(model) for model in self.scores}
+        """Every metric of every model. A ratio, and each end of its interval, is the lowest under any reading."""
+        return {
+            model: self._accuracy(model) | {name: found[self.reading(model, name)][name] for name in RATIOS}
+            for model, found in self.ratios.items()
+        }
 
     def metric(self, model: DownstreamModel, name: str) -> float | None:
         return self.models.get(model, {}).get(name)
@@ -136,14 +155,14 @@ class TSTR:
         if self.outcome.n_classes is None:
             errors = {"r2": r2_score, "mse": mean_squared_error, "mae": mean_absolute_error}
             return metrics | {name: float(metric(self.target, scores)) for name, metric in errors.items()}
-        classes = [self.focus] if self.outcome.n_classes == 2 else present.astype(int)
+        classes = present.astype(int).tolist()
         return metrics | {
             "auc": float(np.mean([roc_auc_score(self.target == k, scores[:, k]) for k in classes])),
-            "f1": float(f1_score(self.target, scores.argmax(axis=1), labels=classes, average="macro", zero_division=0)),
+            "f1": self._f1(model, [self.f1_reading(model)] if self.outcome.n_classes == 2 else classes),
         }
 
-    def _ratios(self, model: DownstreamModel) -> dict[str, float | None]:
-        decisions, rng = self.decisions(model), np.random.default_rng(self.seed)
+    def _ratios(self, model: DownstreamModel, reading: int) -> dict[str, float | None]:
+        decisions, rng = self.decisions(model, reading), np.random.default_rng(self.seed)
         odds = Ratio(()) if self.outcome.n_classes is None else decisions.odds  # a number has no error rates
         found = [(ratio.value, *ratio.interval(rng, self.rows_per_person)) for ratio in (decisions.parity, odds)]
         return dict(zip(RATIOS, (*found[0], *found[1]), strict=True))
@@ -165,7 +184,7 @@ class TSTR:
 
     def by_cutoff(self, model: DownstreamModel) -> pd.DataFrame:
         """The parity ratio as the cut-off moves to select from 5% to 95% of the rows."""
-        merit = self._merit(model)
+        merit = self._merit(model, self.focus)
         chosen = [merit > cutoff for cutoff in np.quantile(merit, 1 - _SHARES)]
         ratios = np.array([self._count(selected, self.focus).parity.value for selected in chosen], dtype=float)
         found = {"selected": np.mean(chosen, axis=1), "parity_ratio": ratios}

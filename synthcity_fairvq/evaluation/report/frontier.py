@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,11 +19,13 @@ class Frontier:
     Attributes:
         table: A row for each strength, with the metrics of `Report.figures` for a model trained on that sample.
         real: The same metrics for a model trained on the real rows.
+        note: Which outcome `ratio` takes for the good one, if the model was not told.
     """
 
     fairness: str
     table: pd.DataFrame
     real: pd.Series
+    note: str = ""
 
     @property
     def ratio(self) -> str:
@@ -42,4 +45,5 @@ class Frontier:
     def __str__(self) -> str:
         names = ["auc", "f1", "r2", "parity_ratio", "blind_parity_ratio", "odds_ratio", "blind_odds_ratio"]
         rows = pd.concat([self.table, self.real.to_frame("real rows").T]).rename_axis(columns="strength")
-        return rows[names].dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="-")
+        text = rows[names].dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="-")
+        return "\n".join([text, *textwrap.wrap(self.note, 100)])
