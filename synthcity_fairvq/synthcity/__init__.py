@@ -4,9 +4,16 @@ from synthcity.metrics.eval import standard_metrics
 from synthcity.plugins.core import plugin as _registry
 
 from synthcity_fairvq.synthcity.fairness_metrics import DemographicParityRatio, EqualizedOddsRatio
+from synthcity_fairvq.synthcity.loader import FairnessDataLoader
 from synthcity_fairvq.synthcity.plugins import FairDiffuseVQVAEPlugin, RCCGANPlugin
 
-__all__ = ["DemographicParityRatio", "EqualizedOddsRatio", "FairDiffuseVQVAEPlugin", "RCCGANPlugin"]
+__all__ = [
+    "DemographicParityRatio",
+    "EqualizedOddsRatio",
+    "FairDiffuseVQVAEPlugin",
+    "FairnessDataLoader",
+    "RCCGANPlugin",
+]
 
 standard_metrics.extend([DemographicParityRatio, EqualizedOddsRatio])
 # For installs whose shims are not beside Synthcity. `Plugins().add` would import the shims, which import this module.

@@ -11,6 +11,7 @@ from synthcity.metrics.core import MetricEvaluator
 from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.common import notify
+from synthcity_fairvq.synthcity.loader import favorable_of
 
 MOST_CLASSES = 10
 
@@ -24,8 +25,8 @@ def _numbers(column: pd.Series) -> np.ndarray:
 class FairnessRatio(MetricEvaluator):
     """Scores `syn`, for a model that reads the fairness column, and `syn_blind`, for one that does not.
 
-    Of two classes, the one that sorts last (1, True, "yes") is the favourable one. Of more, the least equal is
-    reported. There is no score without a `fairness_column`, or outside classification.
+    The good outcome is the `favorable` of a `FairnessDataLoader`. Without one, a score is the worst that any class
+    gives. There is no score without a `fairness_column`, or outside classification.
     """
 
     ratio: ClassVar[str]
@@ -46,24 +47,46 @@ class FairnessRatio(MetricEvaluator):
         rows = pd.concat([X_gt.dataframe(), X_syn.dataframe()], keys=[True, False]).dropna(subset=[target])
         if group not in rows or group == target:
             return self._unmeasured(f"fairness_column must name a column other than the target, not {group!r}")
-        classes, labels = pd.factorize(rows[target], sort=True)
+        classes, labels = pd.factorize(rows[target])
         if not 2 <= len(labels) <= MOST_CLASSES:
             return self._unmeasured(f"it needs 2 to {MOST_CLASSES} classes, and {target!r} has {len(labels)}")
+        favorable = favorable_of(X_gt)
+        readings = [code for code, label in enumerate(labels) if favorable is None or label == favorable]
+        if not readings:
+            return self._unmeasured(f"none of the real rows that it was given has the favorable label of {target!r}")
 
         from synthcity_fairvq.evaluation import downstream_ratios  # heavy, and most users of Synthcity never need it
 
         real, features = rows.index.get_level_values(0).to_numpy(dtype=bool), rows.drop(columns=target).apply(_numbers)
-        favorable = [classes == code for code in (range(len(labels)) if len(labels) > 2 else [1])]
-        scores = {}
+        features[group] = pd.factorize(rows[group], use_na_sentinel=False)[0]  # the order of its labels means nothing
+        scores, behind = {}, {}
         for key, read in (("syn", features), ("syn_blind", features.drop(columns=group))):
             results = [
                 downstream_ratios(
-                    read[~real], good[~real], read[real], good[real], rows[group][real], random_state=self._random_state
+                    read[~real],
+                    classes[~real] == code,
+                    read[real],
+                    classes[real] == code,
+                    rows[group][real],
+                    categorical=read.columns == group,
+                    random_state=self._random_state,
                 )
-                for good in favorable
+                for code in readings
             ]
-            ratios = [ratio for result in results if (ratio := result[self.ratio]) is not None]
-            scores[key] = min(ratios, default=math.nan)
+            ratios = [(result[self.ratio], code) for result, code in zip(results, readings, strict=True)]
+            scores[key], behind[key] = min(((r, code) for r, code in ratios if r is not None), default=(math.nan, -1))
+        if favorable is None:
+            # The labels were encoded before they came here, so a class can only be told by its share.
+            shown = [
+                f"{key} is for the class that {np.mean(classes[real] == code):.0%} of real rows hold"
+                for key, code in behind.items()
+                if code >= 0
+            ]
+            if shown:
+                notify(
+                    f"{self.fqdn()} was not told the good outcome of {target!r}, so it gives the worst ratio of any "
+                    f"class: {', and '.join(shown)}. FairnessDataLoader(..., favorable=) settles it."
+                )
         if any(map(math.isnan, scores.values())):
             notify(f"{self.fqdn()} is NaN: it needs two large enough groups, and a model whose decisions vary.")
         elif left_out := results[0]["unmeasured_groups"]:

@@ -9,6 +9,7 @@ from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.common import check_names, notify
 from synthcity_fairvq.options import TableOptions, as_names, is_fair, select
+from synthcity_fairvq.synthcity.loader import favorable_of
 from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import check_size, identifiers_in
 
@@ -45,8 +46,9 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
         synthesizer.set_sampling(fairness="none")
         # Whole days that happen to be distinct would pass for a key.
         return {**chosen, "roles": {loader.time_to_event_column: "number", **(options.get("roles") or {})}}
+    of_target = {"outcome": target, "favorable": favorable_of(loader)}
     if "outcome" in options:
-        return chosen
+        return of_target | chosen if options["outcome"] == target else chosen
 
     fair = is_fair(synthesizer.sampling_for(protected))
     # Naming a column as the outcome has it modelled, which an identifier or free text must never be.
@@ -61,4 +63,4 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
         notify(
             f"{target!r} is the last column, Synthcity's default target. If it is not the outcome, set target_column."
         )
-    return {**chosen, "outcome": target}
+    return of_target | chosen

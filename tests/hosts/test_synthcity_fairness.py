@@ -7,7 +7,13 @@ from synthcity.benchmark import Benchmarks
 from synthcity.metrics import Metrics
 from synthcity.plugins.core.dataloader import GenericDataLoader
 
-from synthcity_fairvq.synthcity import DemographicParityRatio, EqualizedOddsRatio, FairDiffuseVQVAEPlugin, RCCGANPlugin
+from synthcity_fairvq.synthcity import (
+    DemographicParityRatio,
+    EqualizedOddsRatio,
+    FairDiffuseVQVAEPlugin,
+    FairnessDataLoader,
+    RCCGANPlugin,
+)
 
 FAIRNESS = {"fairness": ["demographic_parity_ratio", "equalized_odds_ratio"]}
 
@@ -83,6 +89,47 @@ def test_metrics_against_known_ratios(rule):
     alike = real.decorate(rule.assign(hired=np.where(rule["skill"] > 2, "yes", "no")))
     assert DemographicParityRatio().evaluate_default(real, alike) == 1
     assert EqualizedOddsRatio().evaluate_default(real, alike) == 0  # only women are ever hired wrongly
+
+
+def refusals(good, bad):
+    """1 of 10 men is refused and 3 of 10 women: a ratio of 1/3 in refusals, and of 7/9 in approvals."""
+    table = pd.DataFrame({"sex": ["M", "F"] * 200, "skill": np.arange(400) // 2 % 10})
+    return table.assign(loan=np.where(table["skill"] < table["sex"].map({"M": 1, "F": 3}), bad, good))
+
+
+PARITY = {"fairness": ["demographic_parity_ratio"]}
+AWARE = "fairness.demographic_parity_ratio.syn"
+
+
+@pytest.mark.parametrize(("good", "bad"), [("no", "yes"), ("granted", "denied"), (0, 1), (2, 1), (True, False)])
+def test_metrics_give_the_worse_ratio_unless_they_are_told_the_label(good, bad, caplog):
+    table = refusals(good, bad)
+    told = FairnessDataLoader(table, fairness_column="sex", favorable=good)
+    assert Metrics.evaluate(told, table, metrics=PARITY)["mean"][AWARE] == pytest.approx(7 / 9)
+    assert DemographicParityRatio().evaluate_default(told, told) == pytest.approx(7 / 9)
+    assert not caplog.messages
+    plain = GenericDataLoader(table, fairness_column="sex")
+    assert Metrics.evaluate(plain, table, metrics=PARITY)["mean"][AWARE] == pytest.approx(1 / 3)
+    assert "syn is for the class that 20% of real rows hold" in caplog.text
+
+
+def test_benchmarks_carry_the_label_past_their_caches(tmp_path):
+    table = refusals("granted", "denied")
+    for favorable in ("granted", "denied"):
+        loader = FairnessDataLoader(table, fairness_column="sex", favorable=favorable)
+        tests = [("copy", "dummy_sampler", {})]
+        scores = Benchmarks.evaluate(tests, loader, metrics=PARITY, repeats=1, workspace=tmp_path)["copy"]
+        held = loader.test().dataframe()
+        rates = held["loan"].eq(favorable).groupby(held["sex"]).mean()
+        assert scores["mean"][AWARE] == pytest.approx(rates.min() / rates.max())
+
+
+def test_a_loader_checks_its_label_and_gives_it_to_a_plugin():
+    table = refusals("granted", "denied")[["sex", "loan"]]
+    with pytest.raises(ValueError, match="Did you mean 'granted'"):
+        FairnessDataLoader(table, favorable="Granted")
+    loader = FairnessDataLoader(table, fairness_column="sex", favorable="granted").train()
+    assert RCCGANPlugin(n_iter=1).fit(loader).model.favorable == "granted"
 
 
 def test_metrics_add_nothing_where_they_do_not_apply(rule, caplog):
