@@ -28,6 +28,7 @@ Notion: TypeAlias = Literal["demographic_parity", "equalized_odds", "equal_oppor
 Role: TypeAlias = Literal["category", "number", "date", "identifier", "text"]
 Preset: TypeAlias = Literal["default", "paper"]
 GroupShares: TypeAlias = Literal["real", "uniform"] | Mapping[Any, float]
+Rate: TypeAlias = Annotated[float, Range(0, 1, above=True)]
 Names: TypeAlias = Any
 """A column's name, or several. Checked options hold a tuple."""
 
@@ -86,7 +87,9 @@ class ColumnOptions(TypedDict, total=False):
 class OutcomeOptions(TypedDict, total=False):
     protected: Annotated[Names, Option((), "a column whose groups are to be treated alike", "COLUMN")]
     outcome: Annotated[Hashable | None, Option(None, "the column that models will predict", "COLUMN")]
-    favorable: Annotated[Any, Option(None, "the outcome that people want", "VALUE")]
+    favorable: Annotated[
+        Any, Option(None, "the outcome that people want: a value, or high or low for an amount", "VALUE")
+    ]
     bins: Annotated[
         Mapping[Any, Sequence[Any]] | None, Option(None, "the cut points of a protected number or date", "COLUMN=CUTS")
     ]
@@ -96,6 +99,7 @@ class FitOptions(OutcomeOptions, ColumnOptions, total=False):
     """What `fit` is told about a table."""
 
     after_outcome: Annotated[Names, Option((), "a column that follows from the outcome, and changes with it", "COLUMN")]
+    legitimate: Annotated[Names, Option((), "a factor whose effect on the outcome is fair, and is kept", "COLUMN")]
 
 
 class Settings(PrivacyOptions, RuleOptions, total=False):
@@ -117,6 +121,9 @@ class DrawOptions(TypedDict, total=False):
         Notion | None, Option(None, "by default, fair_diffuse_vqvae gives protected groups demographic parity")
     ]
     strength: Annotated[Share, Option(1.0, "how far to go towards that fairness", "0..1")]
+    selection_rate: Annotated[
+        Rate | None, Option(None, "aim fairness at the share of people that your model will select", "0..1")
+    ]
     guidance: Annotated[NonNegative, Option(1.0, "the scale of classifier-free guidance", "SCALE")]
 
 
@@ -226,11 +233,16 @@ def as_names(names: Names, columns: Iterable[Hashable] = ()) -> tuple[Hashable, 
 def settle_columns(options: Mapping[str, Any], columns: Iterable[Hashable]) -> FitOptions:
     """The `FitOptions` among `options`, for a table with these `columns`, checked against one another."""
     named = select(FitOptions, options)
-    named["protected"], named["after_outcome"] = (
-        as_names(each, columns) for each in (named["protected"], named["after_outcome"])
+    named["protected"], named["after_outcome"], named["legitimate"] = (
+        as_names(each, columns) for each in (named["protected"], named["after_outcome"], named["legitimate"])
     )
-    if named["outcome"] is None and (named["after_outcome"] or named["favorable"] is not None):
-        raise ValueError("favorable and after_outcome describe the outcome, so they need outcome=.")
+    if named["outcome"] is None and (named["after_outcome"] or named["legitimate"] or named["favorable"] is not None):
+        raise ValueError("favorable, legitimate and after_outcome describe the outcome, so they need outcome=.")
+    if named["legitimate"] and not named["protected"]:
+        raise ValueError("legitimate says which gaps between groups are fair, so it needs protected=.")
+    for name in named["legitimate"]:
+        if name in (named["outcome"], *named["protected"], *named["after_outcome"]):
+            raise ValueError(f"{name!r} is the outcome, follows from it or is protected, so it cannot be legitimate.")
     for name in named["after_outcome"]:
         if name == named["outcome"] or name in named["protected"]:
             raise ValueError(f"{name!r} is the outcome or is protected, so it cannot be in after_outcome.")
@@ -242,7 +254,7 @@ def settle_columns(options: Mapping[str, Any], columns: Iterable[Hashable]) -> F
 def modelled_columns(named: FitOptions) -> list[Hashable]:
     """The columns that fairness is about, which must reach the generator as they are. The outcome is first."""
     outcome = [] if named["outcome"] is None else [named["outcome"]]
-    return list(dict.fromkeys([*outcome, *named["protected"], *named["after_outcome"]]))
+    return list(dict.fromkeys([*outcome, *named["protected"], *named["after_outcome"], *named["legitimate"]]))
 
 
 def check_row_count(n: Any) -> None:

@@ -65,7 +65,7 @@ class Synthesizer:
 
     @takes(ModelOptions)
     def __init__(self, **options: Unpack[ModelOptions]) -> None:
-        """`fairness`, `strength`, `group_shares` and `guidance` become the defaults of `sample`."""
+        """`fairness`, `strength`, `selection_rate`, `group_shares` and `guidance` become the defaults of `sample`."""
         options = resolve(ModelOptions, options)
         self.settings = select(Settings, options, {"device": _device_name(options["device"])})
         preset, overrides = self.presets[options["preset"]], options["config"] or {}
@@ -127,6 +127,8 @@ class Synthesizer:
     ) -> pd.DataFrame:
         """`rows` with their missing cells and absent columns drawn to suit the rest. Other cells and the index stay.
 
+        Outcomes that are filled follow the real table, unless this call asks for `fairness`.
+
         Args:
             draws: One draw keeps the table's distribution. The consensus of many, such as 15, is the closer guess.
         """
@@ -134,9 +136,10 @@ class Synthesizer:
         check_arguments(options, declared(DrawOptions))
         if not isinstance(rows, pd.DataFrame):
             raise TypeError(f"rows must be a DataFrame, not {type(rows).__name__}.")
-        batches = self._request(
-            len(rows), rows, [], random_state, {**options, "group_shares": "real"}, missing_fixed=False
-        )
+        asked = {**options, "group_shares": "real"}
+        if options.get("fairness") is None and options.get("selection_rate") is None:
+            asked["fairness"] = "none"
+        batches = self._request(len(rows), rows, [], random_state, asked, missing_fixed=False)
         return replace(batches, draws=draws).joined().set_axis(rows.index)
 
     @takes(Sampling)
@@ -144,13 +147,15 @@ class Synthesizer:
         """Change the defaults of `sample`, with no refit."""
         sampling = self._allowed(resolve(Sampling, options, self.sampling))
         if self._pipeline is not None:
-            self._pipeline.check(sampling)
+            self._pipeline.check(self.sampling_for(self.protected, sampling))
         self.sampling = sampling
 
-    def sampling_for(self, protected: Sequence[Hashable]) -> Sampling:
-        """The default sampling options, with `fairness` settled for a table that has these protected columns."""
+    def sampling_for(self, protected: Sequence[Hashable], options: Mapping[str, Any] | None = None) -> Sampling:
+        """The sampling `options` over the defaults, with `fairness` settled for these protected columns."""
+        sampling = resolve(Sampling, options or {}, self.sampling)
         fair = self.fair_by_default and self.settings["preset"] != "paper" and bool(protected)
-        return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, self.sampling)
+        fair = fair or sampling["selection_rate"] is not None
+        return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, sampling)
 
     def avoid(self, rows: pd.DataFrame) -> None:
         """Keep surrogates from equalling any value of `rows`, such as those that were held out of the fit."""
@@ -252,9 +257,9 @@ class Synthesizer:
     ) -> Batches:
         check_row_count(n)
         pipeline, defaults = self.fitted, self.sampling_for(self.protected)
-        sampling = self._allowed(resolve(Sampling, options, defaults))
+        sampling = self._allowed(self.sampling_for(self.protected, options))
         pipeline.check(sampling)
-        if is_fair(sampling) and sampling["fairness"] != defaults["fairness"]:
+        if is_fair(sampling) and any(sampling[key] != defaults[key] for key in ("fairness", "selection_rate")):
             pipeline.caution(sampling)  # the fit has done so for its own notion
         asked_of = {condition.column for condition in conditions}
         if given is not None:

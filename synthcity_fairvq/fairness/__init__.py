@@ -3,8 +3,8 @@
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
 from synthcity_fairvq.fairness.draws import allot
 from synthcity_fairvq.fairness.groups import Groups
-from synthcity_fairvq.fairness.notions import FOUR_FIFTHS
 from synthcity_fairvq.fairness.outcome_model import read_outcome
+from synthcity_fairvq.fairness.plan import FOUR_FIFTHS
 from synthcity_fairvq.fairness.step import OutcomeStep
 
 __all__ = ["FOUR_FIFTHS", "MOST_CLASSES", "Classes", "Groups", "OutcomeStep", "allot", "read_outcome"]

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from synthcity_fairvq.fairness.boosting import LOGISTIC
 from synthcity_fairvq.fairness.draws import even_draws
-from synthcity_fairvq.fairness.repair import Scored
+from synthcity_fairvq.fairness.repair import Repair, Scored
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table import Column, Indices
 
@@ -45,7 +46,7 @@ def _coupling(scores: np.ndarray, moved: np.ndarray) -> tuple[np.ndarray, np.nda
 @stored("ClassOutcome")
 @dataclass(frozen=True)
 class Classes:
-    """Class k is `cells[k]`, with the favourable one first. The last class also stands for all the rarer cells.
+    """Class k is `cells[k]`, with a named favourable one first. The last class also stands for all the rarer cells.
 
     Attributes:
         frequencies: The real share of each of `cells`.
@@ -60,12 +61,12 @@ class Classes:
 
     @classmethod
     def fit(cls, column: Column, real: np.ndarray, favorable: Any | None) -> Classes:
-        """Unless it is named, the favourable one of two values is 1 or True, or else the rarer."""
+        """Unless one is named, the rarer of two values comes first, which says nothing of which is the good one."""
         cells, counts = np.unique(real, return_counts=True)
         labels = cells.tolist() if column.labels is None else [column.labels[int(cell)] for cell in cells]
         order = np.argsort(-counts, kind="stable").tolist()
         if favorable is None and len(cells) == 2:
-            favorable = 1 if set(labels) == {0, 1} else labels[order[1]]
+            order.reverse()
         if favorable is not None:
             # A label may be named by its text: "1" for 1.
             named = [k for k, label in enumerate(labels) if favorable in (label, _text(label))]
@@ -87,13 +88,11 @@ class Classes:
         """The scores cannot tell the rarer cells apart, so the generator's choice among them is better."""
         return len(self.cells) <= MOST_CLASSES
 
-    @property
-    def certain(self) -> np.ndarray:
-        """(2, targets) scores past which a class, or its absence, has under 10% and under a third of its share."""
-        shares = self.frequencies @ self.targets(self.cells)
-        return logit([np.minimum(shares / 3, 0.1), 1 - np.minimum((1 - shares) / 3, 0.1)]) - self.bias
+    def signs(self, favorable: Any | None) -> tuple[int, ...]:
+        """The signs with which the first target's score may be the good one. Of several classes it may be neither."""
+        return (1,) if favorable is not None else (1, -1) * (self.n_targets == 1)
 
-    def favourable(self, column: Column) -> str:
+    def first_label(self, column: Column) -> str:
         return _text(self.cells[0] if column.labels is None else column.labels[int(self.cells[0])])
 
     def _classes(self, cells: np.ndarray) -> Indices:
@@ -116,18 +115,39 @@ class Classes:
         """Each row's log loss."""
         return -np.log(_chances(scores)[np.arange(len(cells)), self._classes(cells)])
 
-    def excess(self, shares: np.ndarray) -> np.ndarray:
-        """By how many log-odds (..., targets) shares lie above the real ones."""
-        return logit(shares.clip(1e-4, 1 - 1e-4)) - logit(self.frequencies @ self.targets(self.cells))
+    def leverage(self, scores: np.ndarray) -> np.ndarray:
+        """(rows, targets), how much a change of each score matters. Even a near-certain row has its rank."""
+        chances = self.predictions(scores)
+        return chances * (1 - chances) + 0.02
 
     def calibrated(
         self, scores: np.ndarray, cells: np.ndarray, generated: np.ndarray, rng: np.random.Generator
     ) -> Classes:
         """Ready to redraw the rows that have the scores `generated`."""
-        outcome = replace(self, bias=np.zeros(self.n_targets))
+        return replace(self, bias=self._shift(lambda shift: _chances(generated + shift)[:, : self.n_targets]))
+
+    def centring(self, targets: np.ndarray, scores: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        """(targets,) to add to `moved`, for the outcomes to keep their real shares."""
+        return self._shift(lambda shift: self.expected(targets, scores, moved + shift))
+
+    def _shift(self, chances: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """By Newton's method: the (targets,) shift of scores under which `chances` have the real shares."""
+        real, shift = self.frequencies @ self.targets(self.cells), np.zeros(self.n_targets)
+        pace, last = np.ones(self.n_targets), np.zeros(self.n_targets)
         for _ in range(20):
-            outcome = replace(outcome, bias=outcome.bias - self.excess(outcome.predictions(generated).mean(axis=0)))
-        return outcome
+            now = chances(shift)
+            if np.abs(excess := now.mean(axis=0) - real).max() < 2e-4:
+                break
+            # Held outcomes are 0 or 1, and show no slope, so a guess stands in, and an overshoot slows the pace.
+            pace, last = np.where(excess * last < -0.3 * last**2, pace / 2, pace), excess
+            shift -= pace * (excess / np.maximum((now * (1 - now)).mean(axis=0), 0.6 * real * (1 - real))).clip(-2, 2)
+        return shift
+
+    def starting(
+        self, cells: np.ndarray, scores: np.ndarray, group: Indices, rng: np.random.Generator, *, redraws: bool
+    ) -> np.ndarray:
+        """The targets of rows before any move, on average."""
+        return self.predictions(scores) if redraws else self.targets(cells)
 
     def redraw(self, cells: np.ndarray, scores: np.ndarray, group: Indices, rng: np.random.Generator) -> np.ndarray:
         which, rarer = even_draws(rng, group, scores[:, 0]), rng.random(len(cells))
@@ -141,9 +161,9 @@ class Classes:
         return (held - leaving + goes * leaving.sum(axis=1, keepdims=True))[:, : self.n_targets].clip(0, 1)
 
     def move(
-        self, cells: np.ndarray, rows: Scored, moved: np.ndarray, strength: float, rng: np.random.Generator
+        self, cells: np.ndarray, rows: Scored, repair: Repair, strength: float, rng: np.random.Generator
     ) -> np.ndarray:
-        whither, rarer = rng.random((2, len(cells)))
+        moved, (whither, rarer) = repair(rows), rng.random((2, len(cells)))
         leaves, goes = _coupling(rows.scores + self.bias, moved + self.bias)
         classes = self._classes(cells)
         chance = leaves[np.arange(len(cells)), classes]

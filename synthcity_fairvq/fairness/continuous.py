@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from synthcity_fairvq.fairness.boosting import SQUARED
 from synthcity_fairvq.fairness.draws import even_draws
-from synthcity_fairvq.fairness.repair import RANKS, QuantileMap, Scored, group_quantiles
+from synthcity_fairvq.fairness.quantile_map import RANKS, QuantileMap, group_quantiles
+from synthcity_fairvq.fairness.repair import Repair, Scored
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table import Indices, Quantiles
 
@@ -57,6 +58,12 @@ class Continuous:
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
+    def signs(self, favorable: Any | None) -> tuple[int, ...]:
+        return (1,) if favorable == "high" else (-1,) if favorable == "low" else (1, -1)
+
+    def leverage(self, scores: np.ndarray) -> np.ndarray:
+        return np.ones_like(scores)
+
     def loss(self, scores: np.ndarray, cells: np.ndarray) -> np.ndarray:
         return (scores - self.targets(cells))[:, 0] ** 2
 
@@ -89,17 +96,25 @@ class Continuous:
     def expected(self, targets: np.ndarray, scores: np.ndarray, moved: np.ndarray) -> np.ndarray:
         return targets + moved - scores
 
-    def levelling(
-        self, cells: np.ndarray, rows: Scored, moved: np.ndarray, n_groups: int, rng: np.random.Generator
-    ) -> Continuous:
+    def starting(
+        self, cells: np.ndarray, scores: np.ndarray, group: Indices, rng: np.random.Generator, *, redraws: bool
+    ) -> np.ndarray:
+        """The targets of rows before any move, with ties broken as `move` breaks them."""
+        return self._latent(self.redraw(cells, scores, group, rng) if redraws else cells, rng)[:, None]
+
+    def centring(self, targets: np.ndarray, scores: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        return np.asarray((scores - moved).mean(axis=0))
+
+    def levelling(self, targets: np.ndarray, rows: Scored, repair: Repair, n_groups: int) -> Continuous:
         """Ready to move rows like these."""
-        latent = self._latent(cells, rng) + (moved - rows.scores)[:, 0]
+        latent = self.expected(targets, rows.scores, repair(rows))[:, 0]
         return replace(self, levelled=_to_normal(latent, rows.group, n_groups))
 
     def move(
-        self, cells: np.ndarray, rows: Scored, moved: np.ndarray, strength: float, rng: np.random.Generator
+        self, cells: np.ndarray, rows: Scored, repair: Repair, strength: float, rng: np.random.Generator
     ) -> np.ndarray:
-        assert self.levelled is not None
         latent = self._latent(cells, rng)
-        fair = self.levelled(latent + (moved - rows.scores)[:, 0], rows.group)
+        fair = latent + (repair(rows) - rows.scores)[:, 0]
+        if repair.levels and self.levelled:
+            fair = self.levelled(fair, rows.group)
         return self._cells(latent + strength * (fair - latent))

@@ -1,78 +1,137 @@
-"""Each notion of fairness: whether it can be had on this table, its repair, and what users must be told of it."""
+"""Each notion of fairness as constraints: whether it can be had on this table, and its repairs."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
+from synthcity_fairvq.fairness.boosting import expired
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
-from synthcity_fairvq.fairness.continuous import Continuous
-from synthcity_fairvq.fairness.rates import FEWEST_PEOPLE, SelectionRates
-from synthcity_fairvq.fairness.repair import Repair
-from synthcity_fairvq.fairness.tuning import Tuner
-from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table import Column
+from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE, Comparison, Cut
+from synthcity_fairvq.fairness.findings import Findings, unmeasured
+from synthcity_fairvq.fairness.plan import FOUR_FIFTHS, Aim, Plan
+from synthcity_fairvq.fairness.tuning import PRICE, Goal, Tried, Tuner
 
-FOUR_FIFTHS = 0.8
+RATES = (0.1, 0.2, 0.35, 0.5, 0.7)
+"""Where parity is sought by default. Higher rates follow, as a ratio of large shares is near 1."""
+
+ENOUGH = 0.92
+"""Of the aim at a model's usual cut-off, what will do at those rates."""
+
+ROUNDS = 2
+NARROW, WIDE = 0.5, 3.0
+"""The margins, in scores, beyond which a repair for one rate spares the rows."""
+
+WANTED = np.array([0.9, FOUR_FIFTHS])
+"""Of such a repair, by blind boosted trees, which differ more from their trial, and by a blind linear model."""
+
+AIMED_RATES = expit(np.linspace(-3, 3, 7))
+"""Where a repair is kept for `selection_rate`. Those between are interpolated."""
 
 
-@stored("FairnessPlan")
 @dataclass(frozen=True)
-class Plan:
-    """A notion's repair, or else the reason why it has none."""
+class Readings:
+    """The comparisons to make if high scores of the first target are the good ones (1), and if low ones are (-1).
 
-    repair: Repair | None = None
-    refusal: str = ""
-    notes: tuple[str, ...] = ()
+    Unless the favourable outcome is named there are both, and a notion must hold for each.
+    """
 
+    by_sign: dict[int, Sequence[Comparison]]
+    enough: float = 1.0
 
-def _shortfall(notion: str, ratio: float | None, model: str = "a trial model") -> list[str]:
-    if ratio is None or ratio >= FOUR_FIFTHS:
-        return []
-    return [f"{notion} may fall short: {model} reached a ratio of {ratio:.2f} on the real rows, where 1 is ideal."]
+    def selecting(self, *rates: float) -> list[Cut]:
+        return [Cut(sign * rate, each, self.enough) for sign, each in self.by_sign.items() for rate in rates]
 
-
-def _hurried(notion: str, ratio: float | None) -> list[str]:
-    return [f"{notion} was not checked against real rows, as max_seconds ran out."] if ratio is None else []
+    def at_cut_off(self, share_above: float) -> list[Cut]:
+        return [Cut(share_above - (sign < 0), each, self.enough) for sign, each in self.by_sign.items()]
 
 
-def _unmeasured(notion: str, rates: SelectionRates, names: Sequence[str], who: str) -> list[str]:
-    short = [names[g] for g in np.flatnonzero(~rates.measurable.all(axis=0))]
-    reason = f"fewer than {FEWEST_PEOPLE} {who}"
-    return [f"{notion} cannot be measured, and is not promised, for {'; '.join(short)}: {reason}."] if short else []
+def _shares_above(tuner: Tuner) -> list[float]:
+    """For each target, the share of rows that a model picks out by default. Nearly all or none compares nothing."""
+    real, outcome = tuner.problem.real.scores, tuner.outcome
+    if not isinstance(outcome, Classes):
+        return [0.5]
+    picked = outcome.predictions(real)
+    return list((picked > 0.5 if outcome.n_targets == 1 else picked).mean(axis=0).clip(0.03, 0.97))
 
 
-def plan_parity(tuner: Tuner, column: Column) -> Plan:
-    notion, outcome = "Demographic parity", tuner.outcome
-    rates = tuner.rates(np.ones(len(tuner.truth), dtype=bool))
-    repair, aware, blind = tuner.parity(rates)
-    notes = [
-        *_unmeasured(notion, rates, tuner.groups.names, "people with an outcome"),
-        *_hurried(notion, aware),
-        *_shortfall(notion, aware),
-        *_shortfall(notion, blind, "a trial model that is not given the protected columns"),
-    ]
+def _aimed_parity(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, findings: Findings) -> Aim:
+    goal = Goal([cuts], margin=NARROW)
+    checked = tuner.tune(goal, replace(tuner.gapless, gains=usual.gains), 1)
+    aim = findings.aim(rate, cuts, tuner.tune(goal, checked, 1, check=False))
+    if (short := WANTED - aim.ratios).max() <= 0:
+        return aim
+    # Some models learn a repair only if it is firmer, and reaches further from the cut-off. Go just as far as they need.
+    wide = findings.aim(rate, cuts, tuner.tune(Goal([cuts], margin=WIDE, price=2 * PRICE), usual, 1))
+    gained = wide.ratios - aim.ratios
+    return aim.towards(wide, float(np.where(gained > 0.01, short / gained.clip(min=0.01), 0).max().clip(0, 1)))
+
+
+def _aimed_odds(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, findings: Findings) -> Aim:
+    """These repairs are mild, and what they do can be foreseen from the `usual` one."""
+    return findings.aim(rate, cuts, tuner.tune(Goal([cuts], is_parity=False), usual, 1, check=False))
+
+
+def _aims(
+    aimed: Callable[..., Aim], tuner: Tuner, readings: Readings, usual: Tried, findings: Findings
+) -> tuple[Aim, ...]:
+    """If time runs out, the `usual` repair serves every rate."""
+    cuts = {rate: readings.selecting(rate) for rate in AIMED_RATES.tolist()}
+    aims = [aimed(tuner, *each, usual, findings) for each in cuts.items() if not expired(tuner.deadline)]
+    return tuple(aims if len(aims) == len(cuts) else (findings.aim(*each, usual) for each in cuts.items()))
+
+
+def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
+    problem, outcome, (first, *others) = tuner.problem, tuner.outcome, _shares_above(tuner)
+    everyone, released = [problem.among_real(np.ones(len(problem.truth), dtype=bool))], [problem.among_generated()]
+    # Strata are never exactly alike, and to chase what is left in them would reverse the like-for-like gap.
+    readings = Readings(dict.fromkeys(signs or [1], everyone), ENOUGH**2 if problem.is_conditional else 1.0)
+    in_table = Readings(dict.fromkeys(signs or [1], released))
+    usual = readings.at_cut_off(first)
+    # With both readings, the rates past a half are bound by those of the other.
+    across = readings.selecting(*(rate for rate in RATES if len(signs) < 2 or rate <= 0.5))
+    across = [cut._replace(enough=ENOUGH * cut.enough) for cut in across]
+    # Each further class is compared at its own share, and on either side of it.
+    rest = [[Cut(float(expit(logit(share) + k)), everyone, readings.enough) for k in (0, -1, 1)] for share in others]
+    shares = in_table.at_cut_off(first)
+    goal = Goal([2 * usual + across, *rest], [shares] * (1 + len(rest)))
+    tried, findings = tuner.tune(goal, tuner.gapless, ROUNDS + 1), Findings(tuner, "Demographic parity")
+    notes = unmeasured(findings.notion, everyone, problem.groups.names, "people with an outcome")
+    found = findings.across_rates(readings.selecting, tried) if signs else []
+    found += findings.shortfalls(usual, tried)
     if isinstance(outcome, Classes) and len(outcome.cells) > MOST_CLASSES:
-        notes.append(f"{notion} covers {MOST_CLASSES - 1} classes of {column.name!r}, and the rarer ones as a whole.")
-    return Plan(repair, notes=tuple(notes))
+        name = problem.sample.column.name
+        notes.append(f"{findings.notion} covers {MOST_CLASSES - 1} classes of {name!r}, and the rarer ones as a whole.")
+    aims = _aims(_aimed_parity, tuner, readings, tried, findings) if signs else ()
+    return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims)
 
 
-def plan_odds(tuner: Tuner, column: Column, *, named: bool, both: bool) -> Plan:
-    """Equalized odds if `both` outcomes count, and otherwise equal opportunity. `named`: `favorable` was given."""
-    notion, outcome = "Equalized odds" if both else "Equal opportunity", tuner.outcome
-    if isinstance(outcome, Continuous):
+def plan_odds(tuner: Tuner, signs: Sequence[int], *, both: bool) -> Plan:
+    """Equalized odds if `both` outcomes count, and otherwise equal opportunity."""
+    problem, outcome, column = tuner.problem, tuner.outcome, tuner.problem.sample.column
+    if not isinstance(outcome, Classes):
         return Plan(refusal=f"{column.name!r} is continuous, so it has no true or false positives.")
-    if outcome.n_classes > 2 and not named:
+    if not signs:
         return Plan(refusal=f"{column.name!r} has several classes; name the good one with favorable=.")
-    good, label = tuner.truth[:, 0] == 1, outcome.favourable(column)
-    rates = tuner.rates(good, ~good) if both else tuner.rates(good)
-    who = f"people with {column.name}={label}" + (", or as few without" if both else "")
-    if rates.measurable.all(axis=0).sum() < 2:
+    has = {sign: problem.among_real(problem.truth[:, 0] == (sign > 0)) for sign in (1, -1)}
+    readings = Readings({sign: list(has.values()) if both else [has[sign]] for sign in signs})
+    compared = [has[1], *[has[-1]] * (both or len(signs) > 1)]
+    who = f"people with {column.name}={outcome.first_label(column)}" + ", or as few without" * (len(compared) > 1)
+    if np.all([each.people for each in compared], axis=0).sum() < 2:
         return Plan(refusal=f"it compares groups, and all but one at most have fewer than {FEWEST_PEOPLE} {who}.")
-    repair, ratio = tuner.odds(rates, outcome.certain)
-    notes = [*_unmeasured(notion, rates, tuner.groups.names, who), *_hurried(notion, ratio), *_shortfall(notion, ratio)]
-    if not named:
-        notes.append(f"{notion} takes {column.name}={label} as the good outcome. favorable= names another.")
-    return Plan(repair, notes=tuple(notes))
+    goal = Goal([readings.at_cut_off(_shares_above(tuner)[0])], is_parity=False)
+    tried, findings = (
+        tuner.tune(goal, tuner.plain, ROUNDS),
+        Findings(tuner, "Equalized odds" if both else "Equal opportunity"),
+    )
+    notes = unmeasured(findings.notion, compared, problem.groups.names, who)
+    if len(signs) > 1:
+        notes.append(
+            f"{findings.notion} is sought for either value of {column.name!r}, which is harder than for one. "
+            "Name the good one with favorable=."
+        )
+    aims = _aims(_aimed_odds, tuner, readings, tried, findings)
+    return Plan(tried.repair, "", tuple(notes), tuple(findings.shortfalls(goal.cuts[0], tried)), aims)

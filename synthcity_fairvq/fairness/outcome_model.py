@@ -34,7 +34,6 @@ class OutcomeModel:
     Attributes:
         truth, real_scores: (real rows, targets).
         generated_scores: (generated rows, targets).
-        probe: Reads the same columns as the scorer.
     """
 
     outcome: Outcome
@@ -43,11 +42,16 @@ class OutcomeModel:
     truth: np.ndarray
     real_scores: np.ndarray
     generated_scores: np.ndarray
-    probe: Probe
 
     @classmethod
     def fit(
-        cls, sample: OutcomeRows, outcome: Outcome, rng: np.random.Generator, deadline: float | None
+        cls,
+        sample: OutcomeRows,
+        outcome: Outcome,
+        rng: np.random.Generator,
+        deadline: float | None,
+        *,
+        may_redraw: bool,
     ) -> OutcomeModel:
         real, generated, features = sample.real.values, sample.generated, sample.features()
         cells = real[:, sample.index]
@@ -65,19 +69,19 @@ class OutcomeModel:
         )
         scores, checked = scorer(generated), np.concatenate(sample.folds[: len(scorer.boosters)])
         outcome = outcome.calibrated(real_scores[checked], cells[checked], scores, rng)
-        probe = Probe(features, generated, real, outcome.objective)
-        redraws = not sample.after and outcome.can_redraw and _redrawing_wins(sample, outcome, scorer, probe, rng)
-        return cls(outcome, scorer, redraws, truth, real_scores, scores, probe)
+        redraws = (
+            may_redraw and not sample.after and outcome.can_redraw and _redrawing_wins(sample, outcome, scorer, rng)
+        )
+        return cls(outcome, scorer, redraws, truth, real_scores, scores)
 
 
-def _redrawing_wins(
-    sample: OutcomeRows, outcome: Outcome, scorer: Scorer, probe: Probe, rng: np.random.Generator
-) -> bool:
+def _redrawing_wins(sample: OutcomeRows, outcome: Outcome, scorer: Scorer, rng: np.random.Generator) -> bool:
     """Whether redrawn outcomes teach a probe more about real rows that neither source of outcomes has seen."""
     fold, held_out = sample.folds[0], sample.real.held_out
     unseen = fold[held_out[fold]] if held_out[fold].any() else fold
     own, cells = sample.generated[:, sample.index], sample.real.values[unseen, sample.index]
     scores = scorer.first()(sample.generated)
     redrawn = outcome.redraw(own, scores, np.zeros(len(own), dtype=int), rng)
-    before, after = (outcome.loss(probe(outcome.targets(taught))[unseen], cells) for taught in (own, redrawn))
+    probe = Probe(sample.features(), sample.generated, sample.real.values[unseen], outcome.objective)
+    before, after = (outcome.loss(probe(outcome.targets(taught)), cells) for taught in (own, redrawn))
     return bool(after.mean() < before.mean())

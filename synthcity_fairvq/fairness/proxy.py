@@ -1,4 +1,4 @@
-"""What the unprotected columns give away about a row's group."""
+"""What the unprotected columns give away about a row's group. A model that is not given the group can learn this."""
 
 from __future__ import annotations
 
@@ -7,49 +7,69 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from synthcity_fairvq.fairness.boosting import LOGISTIC, Scorer, cross_fit
+from synthcity_fairvq.fairness.boosting import LOGISTIC, Features, Scorer, cross_fit
 from synthcity_fairvq.fairness.groups import Groups
-from synthcity_fairvq.fairness.repair import group_sums
+from synthcity_fairvq.fairness.linear import Design, regress
 from synthcity_fairvq.fairness.rows import OutcomeRows
 from synthcity_fairvq.io.models import stored
-from synthcity_fairvq.table import Values
+from synthcity_fairvq.table import Indices, Values
+
+MOST_GUESSED = 12
+
+
+def guessed_groups(groups: Groups) -> Indices:
+    """The largest group is what the others leave, and the smallest of many teach too little to be worth the time."""
+    return np.argsort(-groups.real_shares, kind="stable")[1 : 1 + MOST_GUESSED]
 
 
 @stored("ProxyModel")
 @dataclass(frozen=True)
 class Proxy:
-    """The lift that a row's group needs to score as everyone does, as guessed from its unprotected columns.
-
-    A model that is never shown the group cannot learn a lift given to the group, but it can learn this one.
+    """The chances of the `guessed_groups`, by boosted trees and by a linear model.
 
     Attributes:
-        span: (targets,), from the least lift that any group needs to the greatest.
+        legitimate: The chances by the legitimate factors alone, which are taken off, so that their effect stays.
+        design, slopes: The linear model, whose slopes have had the same taken off. None in version 1 files.
     """
 
     scorer: Scorer
-    span: np.ndarray
+    legitimate: Scorer | None
+    design: Design | None
+    slopes: np.ndarray | None
 
     @classmethod
-    def fit(
-        cls, sample: OutcomeRows, groups: Groups, scores: np.ndarray, deadline: float | None
-    ) -> tuple[Proxy, np.ndarray]:
-        """The model, and its values for the real rows, given their (rows, targets) `scores`."""
-        group, features = groups.of(sample.real.values), sample.features(without=groups.columns)
-        # Ten more rows at the mean keep a tiny group's luck from setting the scale.
-        lifts = -group_sums(scores - scores.mean(axis=0), group) / (np.bincount(group)[:, None] + 10)
-        span = np.ptp(lifts, axis=0) + 1e-9
-        scorer, guesses = cross_fit(
-            features,
-            sample.real.values,
-            ((lifts - lifts.min(axis=0)) / span)[group],
-            sample.folds[:1],
-            like=sample.generated,
-            objective=LOGISTIC,
-            rounds=30 if len(span) == 1 else 15,
-            rate=0.4,
-            deadline=deadline,
-        )
-        return cls(scorer, span), span * expit(guesses)
+    def fit(cls, sample: OutcomeRows, groups: Groups, weights: np.ndarray, deadline: float | None) -> Proxy:
+        """`weights` has each real row's leverage in a linear model of the outcome."""
+        real, blind = sample.real.values, sample.features(without=groups.columns)
+        members = (groups.of(real)[:, None] == guessed_groups(groups)).astype(np.float32)
+
+        def boosted(features: Features) -> Scorer:
+            rounds, folds, like = min(60, 240 // members.shape[1]), sample.folds[:1], sample.generated
+            return cross_fit(
+                features,
+                real,
+                members,
+                folds,
+                like=like,
+                objective=LOGISTIC,
+                rounds=rounds,
+                rate=0.35,
+                deadline=deadline,
+            )[0]
+
+        design = Design.fit(blind, sample.generated)
+        matrix = design(real).toarray()
+        slopes = regress(matrix, members, weights)
+        if not sample.legitimate:
+            return cls(boosted(blind), None, design, slopes)
+        kept = design.places(sample.legitimate)
+        slopes[kept] -= regress(matrix[:, kept], members, weights)
+        return cls(boosted(blind), boosted(sample.factors()), design, slopes)
+
+    def expected(self, values: Values) -> np.ndarray:
+        """(rows, groups or none), the chances by the legitimate factors."""
+        return expit(self.legitimate(values)) if self.legitimate else np.zeros((len(values), 0))
 
     def __call__(self, values: Values) -> np.ndarray:
-        return self.span * expit(self.scorer(values))
+        chances = expit(self.scorer(values)) - (self.expected(values) if self.legitimate else 0)
+        return np.hstack([chances, *([self.design(values) @ self.slopes] if self.design else [])])

@@ -6,51 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from synthcity_fairvq.fairness.quantile_map import QuantileMap
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table import Indices
 
-RANKS = (np.arange(100) + 0.5) / 100
-FEWEST_ROWS = 10
 FADE = 1.5  # log-odds
 
 
-def group_sums(columns: np.ndarray, group: Indices, n_groups: int = 0) -> np.ndarray:
-    """(groups, targets) from (rows, targets)."""
-    return np.transpose([np.bincount(group, column, n_groups) for column in columns.T])
-
-
-def group_quantiles(scores: np.ndarray, group: Indices, n_groups: int) -> np.ndarray:
-    """(groups, RANKS) from (rows,) scores. A group with too few rows gets the quantiles of all rows."""
-    members = [scores[group == g] for g in range(n_groups)]
-    return np.array([np.quantile(own if len(own) >= FEWEST_ROWS else scores, RANKS) for own in members])
-
-
-@stored("QuantileMap")
-@dataclass(frozen=True)
-class QuantileMap:
-    """Carries each group's scores onto one distribution, and keeps their order within the group.
-
-    Attributes:
-        knots: (groups, RANKS) scores.
-        shifts: (groups, RANKS), what is added at each knot. Beyond the last knots the shift stays as it is there.
-    """
-
-    knots: np.ndarray
-    shifts: np.ndarray
-
-    @classmethod
-    def fit(cls, scores: np.ndarray, group: Indices, n_groups: int, target: np.ndarray) -> QuantileMap:
-        """`target` holds the wanted quantiles at RANKS. Tied scores go to the mean of their targets."""
-        knots = group_quantiles(scores, group, n_groups)
-        tied = knots[:, :, None] == knots[:, None, :]
-        return cls(knots, tied @ target / tied.sum(axis=2) - knots)
-
-    def __call__(self, scores: np.ndarray, group: Indices) -> np.ndarray:
-        moved = scores.copy()
-        for g in np.unique(group):
-            members = group == g
-            moved[members] += np.interp(scores[members], self.knots[g], self.shifts[g])
-        return moved
+def hats(scores: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """(rows, knots), the basis of functions that are straight between the knots and level beyond them."""
+    return np.transpose([np.interp(scores, knots, peak) for peak in np.eye(len(knots))]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -59,53 +24,62 @@ class Scored:
 
     Attributes:
         scores: (rows, targets) from the outcome model.
-        proxy: (rows, targets), how much the unprotected columns suggest a group whose scores are low.
+        terms: (rows, terms): an indicator of each group, and then what the other columns say of the group.
+        gaps: (rows, targets), the lead in score of the row's group among rows with its legitimate factors.
     """
 
     group: Indices
     scores: np.ndarray
-    proxy: np.ndarray
+    terms: np.ndarray
+    gaps: np.ndarray
 
 
 @stored("Repair")
 @dataclass(frozen=True)
 class Repair:
-    """score′ = map_group(score + proxy_weight · proxy) + offset_group.
+    """score′ = score - gap + Σ term · weight(score), kept near `score` outside a band, then sharpened and shifted.
 
     Attributes:
-        offsets: (groups, targets).
-        maps: One for each target, or none to leave the scores' shape alone.
-        certain: (2, targets), the scores below and above which an outcome is all but certain. A row that would stay
-            out there is spared its move, which would sway no decision and only spoil the ranking.
+        knots, weights: (targets, knots) scores, and (targets, terms, knots), each term's weight there.
+        intercept: (targets,), which gives the outcomes their real shares.
+        band: (2, targets), the scores between which decisions fall. A row that would stay outside is spared its move,
+            which would sway no decision and only spoil the ranking.
+        sharpness: Above 1, outcomes follow the score more closely than real ones do, and so teach it better.
+        conditional: Whether to take the gap off.
+        levels: Whether a continuous outcome is then given its real distribution in every group.
+        maps: In version 1 files, a map of each target's scores takes the place of the groups' terms.
     """
 
-    offsets: np.ndarray
-    proxy_weight: float = 0.0
+    knots: np.ndarray
+    weights: np.ndarray
+    intercept: np.ndarray
+    band: np.ndarray | None = None
+    sharpness: float = 1.0
+    conditional: bool = False
+    levels: bool = False
     maps: tuple[QuantileMap, ...] = ()
-    certain: np.ndarray | None = None
 
-    @classmethod
-    def levelling(cls, rows: Scored, n_groups: int, proxy_weight: float) -> Repair:
-        """Gives every group the same distribution of scores: their Wasserstein barycentre, which moves them least."""
-        shares = np.bincount(rows.group, minlength=n_groups) / len(rows.group)
-        maps = []
-        for scores, proxy in zip(rows.scores.T, rows.proxy.T, strict=True):
-            barycentre = shares @ group_quantiles(scores, rows.group, n_groups)
-            maps.append(QuantileMap.fit(scores + proxy_weight * proxy, rows.group, n_groups, barycentre))
-        return cls(np.zeros((n_groups, len(maps))), proxy_weight, tuple(maps))
-
-    def shifted(self, offsets: np.ndarray) -> Repair:
-        return replace(self, offsets=self.offsets + offsets)
-
-    def __call__(self, rows: Scored) -> np.ndarray:
-        scores = rows.scores + self.proxy_weight * rows.proxy
+    def tilted(self, rows: Scored) -> np.ndarray:
+        scores = rows.scores - self.conditional * rows.gaps
+        for target, (knots, weights) in enumerate(zip(self.knots, self.weights, strict=True)):
+            scores[:, target] += (rows.terms @ weights * hats(rows.scores[:, target], knots)).sum(axis=1)
         for target, carry in enumerate(self.maps):
             scores[:, target] = carry(scores[:, target], rows.group)
-        scores += self.offsets[rows.group]
-        if self.certain is None:
-            return scores
-        floor, ceiling = self.certain
-        return -_spared(-rows.scores, -_spared(rows.scores, scores, floor), -ceiling)
+        return scores
+
+    def __call__(self, rows: Scored) -> np.ndarray:
+        scores = self.tilted(rows)
+        if self.band is not None:
+            floor, ceiling = self.band
+            scores = -_spared(-rows.scores, -_spared(rows.scores, scores, floor), -ceiling)
+        return np.asarray(self.sharpness * scores + self.intercept)
+
+    def towards(self, other: Repair, share: float) -> Repair:
+        """The repair that lies `share` of the way to `other`."""
+        parts = {name: (getattr(self, name), getattr(other, name)) for name in ("weights", "intercept", "band")}
+        return replace(
+            self, **{name: own + share * (far - own) for name, (own, far) in parts.items() if own is not None}
+        )
 
 
 def _spared(scores: np.ndarray, moved: np.ndarray, floor: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from synthcity_fairvq.table import Column, Indices, People, TrainingRows, Values
 
 FEWEST_ROWS, MOST_ROWS = 4000, 60_000
 MOST_CELLS = 2_000_000
-CELLS_A_SECOND = 100_000  # what one core gets through, for all the notions together
+CELLS_A_SECOND = 40_000  # what one core gets through, for all the notions together
+MOST_TAUGHT = 20_000  # of the generated rows, train a trial model
 CHECKED_ROWS = 5000  # are scored by a model that has not seen them; in a smaller table, all rows are
 
 
@@ -35,6 +36,7 @@ class OutcomeRows:
     folds: list[Indices]
     index: int
     after: tuple[int, ...]
+    legitimate: tuple[int, ...]
 
     @classmethod
     def gather(
@@ -43,6 +45,7 @@ class OutcomeRows:
         generated: Values,
         index: int,
         after: Sequence[int],
+        legitimate: Sequence[int],
         n_targets: int,
         rng: np.random.Generator,
         deadline: float | None,
@@ -51,11 +54,18 @@ class OutcomeRows:
         most = int(np.clip(cells / len(rows.columns) / n_targets, FEWEST_ROWS, MOST_ROWS))
         kept, drawn = (rng.permutation(np.flatnonzero(~np.isnan(v[:, index])))[:most] for v in (rows.values, generated))
         real = TrainingRows(rows.columns, rows.values[kept], rows.people[kept], rows.held_out[kept], rows.min_count)
-        return cls(real, generated[drawn], _folds(real, rng), index, tuple(after))
+        return cls(real, generated[drawn], _folds(real, rng), index, tuple(after), tuple(legitimate))
 
     @property
     def column(self) -> Column:
         return self.real.columns[self.index]
+
+    @property
+    def n_taught(self) -> int:
+        return min(len(self.generated), int(np.clip(len(self.real.values), FEWEST_ROWS, MOST_TAUGHT)))
+
+    def factors(self) -> Features:
+        return self.features(without=[j for j in range(len(self.real.columns)) if j not in self.legitimate])
 
     def features(self, without: Sequence[int] = ()) -> Features:
         """All that may be known before the outcome is."""

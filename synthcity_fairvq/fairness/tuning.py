@@ -1,177 +1,174 @@
-"""The closed loop: train probes on repaired generated rows, see how they treat real people, and adjust."""
+"""The closed loop: solve for a repair, see how trial models then treat the real people, and solve again."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 from scipy.stats import rankdata
 
-from synthcity_fairvq.fairness.boosting import Probe, expired, share_of
+from synthcity_fairvq.fairness.boosting import expired
 from synthcity_fairvq.fairness.classes import Classes
-from synthcity_fairvq.fairness.draws import even_draws
-from synthcity_fairvq.fairness.groups import Groups
+from synthcity_fairvq.fairness.comparisons import Cut
 from synthcity_fairvq.fairness.outcome_model import OutcomeModel
-from synthcity_fairvq.fairness.rates import SelectionRates, group_sizes
-from synthcity_fairvq.fairness.repair import FEWEST_ROWS, Repair, Scored, group_sums
-from synthcity_fairvq.fairness.rows import OutcomeRows
-from synthcity_fairvq.table import Indices, Mask
+from synthcity_fairvq.fairness.problem import Problem, bends
+from synthcity_fairvq.fairness.repair import Repair
+from synthcity_fairvq.fairness.solver import View, loss, solve
 
-GAINS = (1.0, 1.0, 0.7, 0.5)  # one a round; they fall, so that the luck of the last probe counts for less
-MOST_CORRECTION = 1.5  # log-odds; a probe that asks for more cannot see the group, and would ask for ever
-PROXY_SHARES = (0.0, 0.2, 0.4, 0.7, 1.0)
-MOST_PROXY_COST = 0.03  # of AUC
-AIM = 0.88  # for a blind model's ratio: the four-fifths rule, with room for a model that differs from the probe
-LEAST_RELEASED_RATIO = 0.92
-
-
-def _auc(scores: np.ndarray, targets: np.ndarray) -> float:
-    """Averaged over the targets; a continuous one is split at its mean."""
-    above = targets > targets.mean(axis=0)
-    n_above, n_below = above.sum(axis=0), (~above).sum(axis=0)
-    wins = (rankdata(scores, axis=0) * above).sum(axis=0) - n_above * (n_above + 1) / 2
-    return float(wins.sum() / max((n_above * n_below).sum(), 1))
+# A view's aim and reach, by (is blind, is linear). Boosted trees that see the groups can always be brought to parity.
+# For the others it can be dear, so they aim at four fifths, with the room that a user's model needs to differ.
+REACH = 0.06
+AIMS = {
+    (False, False): (1.0, View.reach),
+    (True, False): (0.95, REACH),
+    (False, True): (0.95, REACH),
+    (True, True): (0.9, REACH),
+}
+PRICE = 30.0  # of a squared shortfall in a ratio, in variances of the score
+LEAST_GAIN = 0.4  # a model that learns less of a change than this is not worth pushing harder
+SHARPNESS = 1.5  # of a repair that is aimed at one rate
 
 
-def _worth(ratio: np.ndarray) -> np.ndarray:
-    """The AUC that a blind model's ratio is worth: much up to the aim, and little beyond it."""
-    return 0.2 * ratio.clip(max=AIM) + 0.02 * ratio
+@dataclass(frozen=True)
+class Goal:
+    """What a repair is to meet.
+
+    Attributes:
+        cuts: For each target, the cuts of the trial models' scores. A target with none is left alone.
+        released: For each target, the cuts of the released rows themselves.
+        is_parity: Whether groups are compared whatever their outcomes.
+        margin: If only these cuts matter: how far beyond them, in scores, rows are spared.
+    """
+
+    cuts: Sequence[Sequence[Cut]]
+    released: Sequence[Sequence[Cut]] = ()
+    is_parity: bool = True
+    margin: float | None = None
+    price: float = PRICE
 
 
-def _ratio(rates: SelectionRates, scores: np.ndarray) -> float:
-    return float(np.mean([rates.ratio(column) for column in scores.T]))
+@dataclass(frozen=True)
+class Tried:
+    """A repair, and the (real rows, targets) scores of each trial model under it.
+
+    Attributes:
+        is_checked: Whether the models were trained. If not, their scores are foreseen.
+        gains: (trials, targets), the share of a planned change that each model was seen to learn.
+    """
+
+    repair: Repair
+    scores: list[np.ndarray]
+    is_checked: bool
+    gains: np.ndarray
 
 
 class Tuner:
-    """Finds the repair for each notion. Past the deadline it trains no more probes, and trusts the outcome model."""
+    """Past the deadline it trains no more trial models, and trusts them to learn what they are taught."""
 
-    def __init__(
-        self,
-        sample: OutcomeRows,
-        groups: Groups,
-        model: OutcomeModel,
-        generated_proxy: np.ndarray,
-        real_proxy: np.ndarray,
-        rng: np.random.Generator,
-        deadline: float | None,
-    ) -> None:
-        real, generated, outcome = sample.real.values, sample.generated, model.outcome
-        self.outcome, self.truth, self.rng, self.deadline = outcome, model.truth, rng, deadline
-        self.groups, self.rows, self.n_groups = groups, sample.real, len(groups.names)
-        self.real = Scored(groups.of(real), model.real_scores, real_proxy)
-        self.generated = Scored(groups.of(generated), model.generated_scores, generated_proxy)
-        self.aware = model.probe
-        self.blind = Probe(sample.features(without=groups.columns), generated, real, outcome.objective)
-        own = generated[:, sample.index]
-        self.start = outcome.predictions(model.generated_scores) if model.redraws else outcome.targets(own)
+    def __init__(self, problem: Problem, model: OutcomeModel, rng: np.random.Generator, deadline: float | None) -> None:
+        self.problem, self.outcome, self.rng, self.deadline = problem, model.outcome, rng, deadline
+        self.plain = self.tried(problem.no_repair)
+        # Where parity starts from: with legitimate factors, from scores that have the like-for-like gap taken off.
+        self.gapless = (
+            self.tried(replace(problem.no_repair, conditional=True)) if problem.is_conditional else self.plain
+        )
 
-    def rates(self, *among: Mask) -> SelectionRates:
-        sizes = np.array([group_sizes(self.groups, self.rows, mask) for mask in among])
-        return SelectionRates(self.real.group, among, sizes, central=not isinstance(self.outcome, Classes))
+    def tune(self, goal: Goal, start: Tried, rounds: int, *, check: bool = True) -> Tried:
+        """`check`: whether to train trial models, or only to work out what they would do."""
+        tried, checked = start, []
+        for _ in range(rounds):
+            repair = self._solved(goal, tried)
+            if not check or expired(self.deadline):
+                return self.foreseen(repair, tried)
+            tried = self.tried(repair)
+            checked.append(tried := replace(tried, gains=self._gains(goal, start, tried)))
+        # A model may learn a change otherwise than was foreseen, so the last round need not be the best.
+        return min(checked, key=lambda each: sum(loss(*program) for program in self._programs(goal, each)))
 
-    def _released(self, repair: Repair) -> np.ndarray:
-        return self.outcome.expected(self.start, self.generated.scores, repair(self.generated))
+    def foreseen(self, repair: Repair, known: Tried) -> Tried:
+        now, then = self.problem.planned(repair), self.problem.planned(known.repair)
+        scores = [seen + gain * (a - b) for seen, gain, a, b in zip(known.scores, known.gains, now, then, strict=True)]
+        return Tried(repair, scores, False, known.gains)
 
-    def _probe_targets(self, repair: Repair) -> np.ndarray:
-        """Targets for the closed loop. Two classes are drawn, as noise makes a model slower to single out a group."""
-        released = self._released(repair)
-        if not isinstance(self.outcome, Classes) or self.outcome.n_targets > 1:
-            return released
-        return (even_draws(self.rng, self.generated.group, released[:, 0])[:, None] < released).astype(float)
+    def _gains(self, goal: Goal, start: Tried, tried: Tried) -> np.ndarray:
+        """A secant step: of the change in ratios that was planned since `start`, the share that came about."""
+        gains = np.ones_like(start.gains)
+        hoped = self.foreseen(tried.repair, replace(start, gains=gains))
+        for j, k in np.ndindex(len(gains), len(goal.cuts)):
+            before, after, planned = (
+                np.concatenate([cut.excesses(each.scores[j][:, k]) for cut in goal.cuts[k]])
+                for each in (start, tried, hoped)
+            )
+            got, wanted = after - before, planned - before
+            gains[j, k] = (got @ wanted + 1) / (wanted @ wanted + 1)
+        return gains.clip(LEAST_GAIN, 1)
 
-    def _shares(self, repair: Repair, group: Indices) -> np.ndarray:
-        """(groups, targets) released shares, or NaN for a group with too few generated rows."""
-        sizes = np.bincount(group, minlength=self.n_groups)[:, None]
-        return group_sums(self._released(repair), group, self.n_groups) / np.where(sizes < FEWEST_ROWS, np.nan, sizes)
+    def tried(self, repair: Repair) -> Tried:
+        problem, planned = self.problem, self.problem.planned(repair)
+        gains = np.ones((len(planned), len(repair.knots)))
+        if expired(self.deadline):
+            return Tried(repair, planned, False, gains)
+        rows, scores = slice(problem.n_taught), []
+        # Expected outcomes, as the luck of drawn ones would pass into the repair.
+        moved, expected = (each[rows] for each in self._released(repair))
+        for trial, plan in zip(problem.trials, planned, strict=True):
+            # Only the order is the model's own: on the plan's scale, a change of weights adds what it says.
+            places = rankdata(trial.scores(expected, moved), axis=0).astype(int) - 1
+            scores.append(np.take_along_axis(np.sort(plan, axis=0), places, axis=0))
+        return Tried(repair, scores, True, gains)
 
-    def _balanced(self, repair: Repair, *, each_group: bool) -> Repair:
-        """With offsets that release the real shares of outcomes, in each group or in the table as a whole."""
-        if not isinstance(self.outcome, Classes):
-            return repair
-        for _ in range(12):
-            shares = self._shares(repair, self.generated.group * each_group)
-            excess = np.nan_to_num(self.outcome.excess(shares if each_group else shares[:1])).clip(-1, 1)
-            repair = repair.shifted(-excess)
-            if np.abs(excess).max() < 0.005:
-                break
-        return repair
+    def _released(self, repair: Repair) -> tuple[np.ndarray, np.ndarray]:
+        """The generated rows' moved scores, and the targets that they would have on average."""
+        rows = self.problem.generated
+        moved = repair(rows)
+        expected = self.outcome.expected(self.problem.start, rows.scores, moved)
+        return (
+            logit(self.outcome.predictions(moved).clip(1e-6, 1 - 1e-6)) if isinstance(self.outcome, Classes) else moved
+        ), expected
 
-    def _levelling(self, proxy_weight: float) -> Repair:
-        """Equal scores and equal released shares. Near-certain rows are spared if the shares stay close even so."""
-        repair = self._balanced(Repair.levelling(self.generated, self.n_groups, proxy_weight), each_group=True)
-        if not isinstance(self.outcome, Classes):
-            return repair
-        sparing = self._balanced(replace(repair, certain=self.outcome.certain), each_group=False)
-        shares = self._shares(sparing, self.generated.group)
-        uneven = (shares < LEAST_RELEASED_RATIO * np.nan_to_num(shares).max(axis=0)).any()
-        return repair if uneven else sparing
+    def _programs(self, goal: Goal, tried: Tried) -> Iterator[tuple[list[View], np.ndarray, np.ndarray]]:
+        """For each target that has cuts, the arguments of `solve`."""
+        problem, weights = self.problem, tried.repair.weights
+        moved, expected = self._released(tried.repair) if goal.released else (None, None)
+        for k, cuts in enumerate(goal.cuts):
+            views = [
+                View(
+                    scores[:, k],
+                    trial.designs[k],
+                    gains[k] * trial.responses[k],
+                    cuts,
+                    goal.price,
+                    *AIMS[trial.is_blind, trial.is_linear],
+                )
+                for trial, scores, gains in zip(problem.trials, tried.scores, tried.gains, strict=True)
+            ]
+            if moved is not None and expected is not None:
+                scores, misfit = moved[:, k], expected[:, k] - expit(moved[:, k])
+                if not isinstance(self.outcome, Classes):
+                    scores, misfit = expected[:, k], np.zeros(len(scores))  # which compares mean ranks, nearly
+                same = np.eye(weights[k].size)
+                # These rows are many, and their rates can always be met, so a shortfall in them costs more.
+                views.append(View(scores, problem.designs[k], same, goal.released[k], 5 * PRICE, misfit=misfit))
+            # Weights that vary with the score would bend the legitimate effects. They could also meet the odds by
+            # flattening a group's scores at the cut-off, which no model learns.
+            is_straight = problem.is_conditional or not goal.is_parity
+            yield views, problem.costs[k] + is_straight * bends(weights.shape[1]), weights[k].ravel()
 
-    def _full_proxy_weight(self) -> float:
-        """The weight at which the proxy alone would close the gaps between the groups' mean scores."""
-        rows = self.generated
-        sizes = np.bincount(rows.group)[:, None].clip(min=1)
-        lifts = -(group_sums(rows.scores - rows.scores.mean(axis=0), rows.group) / sizes)[rows.group]
-        return 1 / float(np.clip((lifts * rows.proxy).sum() / ((lifts**2).sum() + 1e-12), 0.05, 1))
+    def _solved(self, goal: Goal, tried: Tried) -> Repair:
+        weights = tried.repair.weights.copy()
+        for k, program in enumerate(self._programs(goal, tried)):
+            weights[k] = solve(*program).reshape(weights[k].shape)
+        return self._finished(replace(tried.repair, weights=weights, band=None, sharpness=1.0), goal)
 
-    def _proxy_weight(self, rates: SelectionRates) -> tuple[float, float | None]:
-        """The weight that best trades a blind model's parity against accuracy, and the ratio that it reaches."""
-        tried = self._full_proxy_weight() * np.array(PROXY_SHARES)
-        ratios: list[float] = []
-        aucs: list[float] = []
-        deadline = share_of(self.deadline, 0.5)
-        for weight in tried:
-            if expired(deadline):
-                if len(ratios) < 2:
-                    return min(float(tried[1]), 2.0), None  # mild enough to be safe untested
-                break
-            repair = self._levelling(weight)
-            # Expected outcomes, not drawn ones: the steps between weights are smaller than the luck of a draw.
-            ratios.append(_ratio(rates, self.blind(self._released(repair))))
-            aucs.append(_auc(repair(self.real), self.truth))
-            if ratios[-1] >= AIM + 0.04 or ratios[-1] < max(ratios) - 0.02 or aucs[0] - aucs[-1] > MOST_PROXY_COST:
-                break
-        tried = tried[: len(ratios)]
-        weights = np.linspace(0, tried[-1], 41)
-        ratio, cost = np.interp(weights, tried, ratios), aucs[0] - np.interp(weights, tried, aucs)
-        best = np.argmax(np.where(cost <= MOST_PROXY_COST, _worth(ratio) - cost, -np.inf))
-        return float(weights[best]), float(ratio[best])
-
-    def _corrected(self, correction: np.ndarray, rates: SelectionRates, scores: np.ndarray) -> np.ndarray:
-        """The (groups, targets) `correction`, updated for the targets that `scores` has.
-
-        The whole of it is shrunk each time, so that more rounds do not fit the luck of a small group more closely.
-        """
-        correction = correction.copy()
-        for target, column in enumerate(scores.T):
-            correction[:, target] = rates.trust(column) * (correction[:, target] + rates.offsets(column))
-        return correction
-
-    def _close_loop(self, first: Repair, rates: SelectionRates, targets: slice) -> tuple[Repair, float | None]:
-        """The repair after some rounds of probing, and the ratio that the last probe showed."""
-        repair, correction, ratio = first, np.zeros_like(first.offsets), None
-        for gain in GAINS:
-            if expired(self.deadline):
-                break
-            scores = self.aware(self._probe_targets(repair))[:, targets]
-            ratio = _ratio(rates, scores)
-            # A continuous outcome is levelled once more as it is released, which would undo any offset.
-            if not isinstance(self.outcome, Classes):
-                break
-            wanted = self._corrected(correction, rates, scores).clip(-MOST_CORRECTION, MOST_CORRECTION)
-            correction = correction + gain * (wanted - correction)
-            repair = self._balanced(first.shifted(correction), each_group=False)
-        return repair, ratio
-
-    def parity(self, rates: SelectionRates) -> tuple[Repair, float | None, float | None]:
-        """The repair, and the ratios that probes reached with and without the protected columns."""
-        if self.outcome.n_targets > 1:
-            # A middling class may never be the likeliest, so compare the chances given to it, not decisions.
-            rates = replace(rates, softness=0.6)
-        weight, blind_ratio = self._proxy_weight(rates)
-        return *self._close_loop(self._levelling(weight), rates, slice(None)), blind_ratio
-
-    def odds(self, rates: SelectionRates, certain: np.ndarray) -> tuple[Repair, float | None]:
-        """The repair that evens out `rates` of the favourable outcome, and the ratio that a probe reached."""
-        favourable, nothing = slice(1), np.zeros((self.n_groups, self.outcome.n_targets))
-        repair = Repair(self._corrected(nothing, rates, self.real.scores[:, favourable]), certain=certain)
-        return self._close_loop(self._balanced(repair, each_group=False), rates, favourable)
+    def _finished(self, repair: Repair, goal: Goal) -> Repair:
+        """With its band, and the intercept that releases the real shares of outcomes."""
+        rows, outcome = self.problem.generated, self.outcome
+        if goal.margin:
+            cut_offs = np.quantile(repair.tilted(rows), [-cut.rate % 1 for cut in goal.cuts[0]], axis=0)
+            band = np.array([cut_offs.min(axis=0) - goal.margin, cut_offs.max(axis=0) + goal.margin])
+            is_sharp = isinstance(outcome, Classes) and outcome.n_targets == 1 and not self.problem.is_conditional
+            repair = replace(repair, band=band, sharpness=SHARPNESS if is_sharp else 1.0)
+        moved = repair(rows)
+        return replace(repair, intercept=repair.intercept + outcome.centring(self.problem.start, rows.scores, moved))

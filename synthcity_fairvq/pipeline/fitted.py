@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from synthcity_fairvq.common import notify
 from synthcity_fairvq.fairness import Groups, OutcomeStep
 from synthcity_fairvq.io.models import stored
@@ -21,6 +23,7 @@ class Pipeline:
     Attributes:
         named: What the fit was told, but for `bins` and `roles`, which `groups` and `table` hold.
         chain: The trees that calibrate the rows of `engine`. None under a paper's preset, and in version 1 files.
+        learnt_shares: (groups,), of the training rows. Those in `groups` may since have been weighed.
         obstacle: Why fairness cannot be switched on, if it cannot.
         keys_follow_request: False in version 1 files, where a seed alone decides the keys.
     """
@@ -28,6 +31,7 @@ class Pipeline:
     table: Table
     named: FitOptions
     groups: Groups
+    learnt_shares: np.ndarray
     engine: Engine
     chain: Chain | None
     outcome_step: OutcomeStep | None
@@ -52,9 +56,10 @@ class Pipeline:
         if (fairness := sampling["fairness"] or "none") != "none":
             if self.obstacle or self.outcome_step is None:
                 raise ValueError(self.obstacle)
-            self.outcome_step.check(fairness)
+            self.outcome_step.check(fairness, sampling["selection_rate"])
 
     def caution(self, sampling: Sampling) -> None:
-        """Say what the fit found that may keep the chosen fairness from holding."""
-        for note in self.outcome_step.notes_for(sampling["fairness"] or "none") if self.outcome_step else ():
+        """Say what the fit found of the chosen fairness: what it costs, and what may keep it from holding."""
+        fairness, rate = sampling["fairness"] or "none", sampling["selection_rate"]
+        for note in self.outcome_step.notes_for(fairness, rate) if self.outcome_step else ():
             notify(note)

@@ -73,7 +73,7 @@ def fit_pipeline(
         trial = Known.nothing(ample_rows(rows) // (2 if budget else 1), len(table.columns))
         drawn = engine.sample(trial, rng, device, groups=None, guidance=1.0)
         chain = chain.calibrated(drawn, table, rng, taught=is_taught)[0]
-    pipeline = Pipeline(table, named, groups, engine, chain, None, obstacle, run.stages, len(frame))
+    pipeline = Pipeline(table, named, groups, groups.real_shares, engine, chain, None, obstacle, run.stages, len(frame))
     if not has_step:
         return pipeline
 
@@ -86,7 +86,9 @@ def fit_pipeline(
         table.index(named["outcome"]),
         favorable=favorable_cell(table, named),
         after=table.indices(named["after_outcome"]),
+        legitimate=table.indices(named["legitimate"]),
         generated=generate(pipeline, Known.nothing(n_trial, len(table.columns)), wanted, 1.0, rng, device),
+        may_redraw=settings["preset"] != "paper",
         rng=rng,
         deadline=budget and began + budget,
     )
@@ -137,7 +139,9 @@ def draw(
         return values, 0
 
     # Apply fairness, and bring the rest of each changed row into line.
-    wished = step.apply(values, sampling["fairness"] or "none", sampling["strength"], for_outcome)
+    wished = step.apply(
+        values, sampling["fairness"] or "none", sampling["strength"], for_outcome, sampling["selection_rate"]
+    )
     changed = ~known.fixed[:, step.column] & (wished != values[:, step.column]) & ~np.isnan(wished)
     if changed.any():
         rows, fixed = values[changed], known.fixed[changed]

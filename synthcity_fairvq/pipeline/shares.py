@@ -15,23 +15,16 @@ PATIENCE = 50
 """How many draws of one row may be thinned out. It bounds the cost of a request that only a thinned group meets."""
 
 
-def learnt_shares(pipeline: Pipeline) -> np.ndarray | None:
-    """The shares of the training rows, which the outcome step keeps when `weigh_groups` replaces the pipeline's."""
-    if pipeline.outcome_step is not None:
-        return pipeline.outcome_step.groups.real_shares
-    # Version 1 files promise their seeded rows.
-    return None if pipeline.keys_follow_request and pipeline.groups.columns else pipeline.groups.real_shares
-
-
 def may_stray(pipeline: Pipeline) -> bool:
     """Whether the generator, left to itself, may give other shares than the real ones."""
-    return (learnt := learnt_shares(pipeline)) is None or not np.allclose(learnt, pipeline.groups.real_shares)
+    return not np.allclose(pipeline.learnt_shares, pipeline.groups.real_shares)
 
 
 def keep_chances(pipeline: Pipeline) -> np.ndarray | None:
     """(groups,) chances of keeping a row that turn the learnt shares into the real ones; None to keep every row."""
-    if (learnt := learnt_shares(pipeline)) is None or not may_stray(pipeline):
+    if not may_stray(pipeline):
         return None
+    learnt = pipeline.learnt_shares
     weights = np.divide(pipeline.groups.real_shares, learnt, out=np.zeros(len(learnt)), where=learnt > 0)
     return weights / weights.max()
 

@@ -80,7 +80,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     @property
     def _named(self) -> list[Hashable]:
         """The columns that the fit is told about by name."""
-        keys = ("protected", "outcome", "after_outcome", "entity")
+        keys = ("protected", "outcome", "after_outcome", "legitimate", "entity")
         return [name for key in keys for name in as_names(self._fit_options.get(key)) if name is not False]
 
     def _modelled(self, table: pd.DataFrame) -> list[str]:

@@ -94,5 +94,6 @@ def _check_names(names: Sequence[Hashable], options: TableOptions, keep: Sequenc
     for name in keep:
         if declared.get(name) in SURROGATE_ROLES:
             raise ValueError(
-                f"Column {name!r} cannot both get surrogates and be a protected, outcome or after_outcome column."
+                f"Column {name!r} cannot both get surrogates and be a protected, outcome, legitimate or "
+                "after_outcome column."
             )

@@ -38,7 +38,7 @@ class World:
 
     def fit(self, real=None, generated=None, *, columns=COLUMNS, protected=(0,), **options):
         rows = self.rows(self.draw(10_000, 0) if real is None else real, columns)
-        options = {"favorable": None, "after": (), "deadline": None} | options
+        options = {"favorable": None, "after": (), "legitimate": (), "may_redraw": True, "deadline": None} | options
         generated = self.draw(8000, 1) if generated is None else generated
         groups = Groups.fit(rows, protected, None)
         return OutcomeStep.fit(rows, groups, len(columns), generated=generated, rng=np.random.default_rng(0), **options)

@@ -20,7 +20,8 @@ from synthcity_fairvq.io.models.tree import CLASSES
 SNAPSHOT = Path(__file__).with_name("format.json")
 # What sampling reads, and no file holds.
 CONSTANTS = """
-    fairness.classes:MOST_CLASSES fairness.draws:_GOLDEN fairness.groups:ANY fairness.repair:FADE fairness.repair:RANKS
+    fairness.classes:MOST_CLASSES fairness.draws:_GOLDEN fairness.groups:ANY fairness.repair:FADE
+    fairness.quantile_map:RANKS
     neural.encoding:KNOTS neural.segments:LIMIT pipeline.sample:MOST_CELLS pipeline.sample:MOST_ROWS
     pipeline.seeds:KEY_BLOCKS rccgan.generator:CHUNK rccgan.generator:LOGIT_LIMIT rccgan.networks:NOISE_BIN
     rccgan.networks:POSITIONS rccgan.resampling:NEARNESS rccgan.resampling:POOL table.disclosure.keys:KEY_BLOCK

@@ -51,6 +51,17 @@ def _formula(columns: tuple[int, ...], weights: np.ndarray, constant: float, tot
     return Node("Formula", sides | {"columns": columns, "slack": 0.0, "share": 1.0, "text": ""})
 
 
+def _repair(
+    span: np.ndarray, offsets: np.ndarray, proxy_weight: float, maps: tuple[Node, ...], certain: np.ndarray | None
+) -> Node:
+    """From map_group(score + proxy_weight · span · proxy) + offset_group, with one proxy for each target."""
+    for carry, own in zip(maps, offsets.T, strict=False):
+        carry.fields["shifts"] = carry.fields["shifts"] + own[:, None]
+    weights = np.hstack([offsets.T * (not maps), np.diag(proxy_weight * span)])[..., None]
+    terms = {"knots": np.zeros((len(span), 1)), "weights": weights, "intercept": np.zeros(len(span)), "maps": maps}
+    return Node("Repair", terms | {"band": certain, "sharpness": 1.0, "conditional": False, "levels": True})
+
+
 def from_version_1(node: Node) -> Any:
     fields = _renamed(node.fields, _RENAMED_FIELDS.get(node.tag, {}))
     match node.tag:
@@ -63,7 +74,16 @@ def from_version_1(node: Node) -> Any:
         case "Table":
             fields["compounds"] = {}
         case "Pipeline":
-            fields |= {"keys_follow_request": False, "chain": None}
+            groups = (fields["outcome_step"] or node).fields["groups"]  # the step's were never weighed
+            fields |= {"keys_follow_request": False, "chain": None, "learnt_shares": groups.fields["real_shares"]}
+        case "OutcomeStep":
+            fields["gaps"] = None
+            span = fields["proxy"] and fields["proxy"].fields.pop("span")
+            for plan in fields["plans"].values():
+                repair = plan.fields["repair"] and _repair(span, **plan.fields["repair"].fields)
+                plan.fields |= {"repair": repair, "findings": (), "aims": ()}
+        case "ProxyModel":
+            fields |= dict.fromkeys(("legitimate", "design", "slopes"))
         case "Rules":
             fields["near"] = ()
         case "Sum":

@@ -1,0 +1,72 @@
+"""What the trial models showed, in words for the user."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE, Comparison, Cut
+from synthcity_fairvq.fairness.plan import FOUR_FIFTHS, Aim
+from synthcity_fairvq.fairness.trials import auc
+from synthcity_fairvq.fairness.tuning import Tried, Tuner
+
+PERCENTS = range(5, 100, 5)
+
+
+def unmeasured(notion: str, comparisons: Sequence[Comparison], names: Sequence[str], who: str) -> list[str]:
+    short = [
+        name for name, *people in zip(names, *(each.people for each in comparisons), strict=True) if not all(people)
+    ]
+    reason = f"fewer than {FEWEST_PEOPLE} {who}"
+    return [f"{notion} cannot be measured, and is not promised, for {'; '.join(short)}: {reason}."] if short else []
+
+
+def _least(cuts: Sequence[Cut], scores: np.ndarray) -> tuple[float, int]:
+    return min(cut.least_ratio(scores) for cut in cuts)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Figures are quoted for the first two trial models: the blind boosted one, and the blind linear one."""
+
+    tuner: Tuner
+    notion: str
+
+    def _cost(self, tried: Tried) -> float:
+        """In AUC. The AUC itself would flatter, as the outcome model has seen these rows."""
+        before, now = (auc(each.scores[0], self.tuner.problem.truth) for each in (self.tuner.plain, tried))
+        return before - now
+
+    def aim(self, rate: float, cuts: Sequence[Cut], tried: Tried) -> Aim:
+        ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores[:2]])
+        return Aim(rate, tried.repair, ratios, self._cost(tried))
+
+    def across_rates(self, selecting: Callable[[float], Sequence[Cut]], tried: Tried) -> list[str]:
+        if not tried.is_checked:
+            return []
+        passes = {k: _least(selecting(k / 100), tried.scores[0][:, 0])[0] >= FOUR_FIFTHS for k in PERCENTS}
+        runs = [list(run) for passed, run in groupby(PERCENTS, passes.get) if passed]
+        spans = " or ".join(f"{run[0]}% to {run[-1]}%" if len(run) > 1 else f"{run[0]}%" for run in runs)
+        verdict = (
+            f"passes the four-fifths rule with {spans} selected" if runs else "fails the four-fifths rule at every rate"
+        )
+        return [
+            f"A boosted trial model without the protected columns {verdict}, at a cost of "
+            f"{max(self._cost(tried), 0):.3f} in AUC. selection_rate= aims at one rate."
+        ]
+
+    def shortfalls(self, cuts: Sequence[Cut], tried: Tried) -> list[str]:
+        """Of the worst trial model."""
+        if not tried.is_checked:
+            return [f"{self.notion} was not checked against real rows, as max_seconds ran out."]
+        problem = self.tuner.problem
+        found = [_least(cuts, scores[:, 0]) for scores in tried.scores]
+        (ratio, group), trial = min(found), problem.trials[found.index(min(found))]
+        model = f"a {'linear' if trial.is_linear else 'boosted'} trial model {'without' if trial.is_blind else 'with'}"
+        return [
+            f"{self.notion} may fall short at the usual cut-off: {model} the protected columns reached a ratio of "
+            f"{ratio:.2f} for {problem.groups.names[group]} on the real rows, where 1 is ideal."
+        ] * (ratio < FOUR_FIFTHS)
