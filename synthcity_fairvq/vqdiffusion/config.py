@@ -44,7 +44,9 @@ class Config:
     n_blocks: Annotated[int, Range(0, 32)] = 3
     gated: bool = True  # gated blocks with gains that follow σ, or plain ones
     n_waves: Annotated[int, Range(0, 32)] = 4
-    anchored: bool = True  # start from the reconstruction and classify one-hots, or regress on everything
+    # Start from the reconstruction and classify one-hots. Or, as the paper does, regress on everything and guide
+    # against a null token.
+    anchored: bool = True
     one_hot_scale: Positive = 2.0
     sigma_data: Positive = 0.7
     log_sigma_mean: float = 0.0

@@ -77,7 +77,10 @@ class Trainer:
         self.config, self.run, self.n_people = config, run, rows.n_people
         self.n_checks = round(20 * student_share(rows))
         with building(run.rng):
-            self.networks = Networks(config, encoding.sizes, len(encoding.scored), grouping.n_groups).to(run.device)
+            # An anchored estimate starts from the reconstruction, so a null token alone would not hide the group.
+            self.networks = Networks(
+                config, encoding.sizes, len(encoding.scored), grouping.n_groups, null_token=not config.anchored
+            ).to(run.device)
         self.generator = torch_generator(run.rng, run.device)
         codes, scores = encoding.encode(rows.values, run.rng)
         self.codes, self.scores, self.groups = map(self._tensor, (codes, scores, grouping.of_row))
@@ -104,10 +107,12 @@ class Trainer:
     def _cells(self, index: Tensor, given: Tensor) -> Cells:
         return self.networks.cells(self.codes[index], self.scores[index], given)
 
-    def _group(self, index: Tensor, generator: torch.Generator) -> Tensor:
-        """The group's one-hot, or zeros where it is dropped for classifier-free guidance."""
+    def _groups(self, index: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """The group's one-hot for the decoder and for the refiner: zeros where it is dropped for guidance."""
         kept = torch.rand(len(index), 1, generator=generator, device=index.device) >= self.config.group_dropout
-        return self.networks.group_vectors(self.groups[index]) * kept
+        own = self.networks.group_vectors(self.groups[index])
+        shown = own * kept
+        return self.networks.refiner.decoded_with(own, shown), shown
 
     def _sequences(self) -> Tensor:
         return torch.cat([self.groups[:, None], self.tokens], dim=1)
@@ -187,8 +192,8 @@ class Trainer:
         latest: list[Tensor] = []
 
         def loss(network: Autoencoder, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
-            x = cells.x
-            reconstruction, quantisation, decoded = network.loss(x, self.codes[index], self._group(index, generator))
+            x, group = cells.x, self._groups(index, generator)[0]
+            reconstruction, quantisation, decoded = network.loss(x, self.codes[index], group)
             latest[:] = x, decoded
             return (reconstruction + quantisation).mean()
 
@@ -243,8 +248,8 @@ class Trainer:
             networks.refiner.align(self.scores[self.learnt] - centres)
 
         def loss(refiner: Refiner, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
-            group = self._group(index, generator)
-            context = refiner.context(cells, decoded[group.sum(1).long(), which[index]], group)
+            decoded_with, shown = self._groups(index, generator)
+            context = refiner.context(cells, decoded[decoded_with.sum(1).long(), which[index]], shown)
             normal = torch.randn(len(index), 1 + cells.x.shape[1], generator=generator, device=self.run.device)
             level = (config.log_sigma_mean + config.log_sigma_std * normal[:, :1]).exp()
             return refiner.loss(self.codes[index], level, normal[:, 1:], context).mean()

@@ -64,8 +64,10 @@ class FittedDiffusion:
 
     @cached_property
     def _networks(self) -> Networks:
+        # The weights decide, so that a model is always guided in the way that it was trained.
+        sizes, null_token = self.encoding.sizes, "refiner.null_token" in self.weights
         with building():
-            networks = Networks(self.config, self.encoding.sizes, len(self.encoding.scored), self.n_groups)
+            networks = Networks(self.config, sizes, len(self.encoding.scored), self.n_groups, null_token=null_token)
         restore(networks, self.weights, torch.device("cpu"))
         return networks
 

@@ -21,12 +21,14 @@ class Networks(nn.Module):
 
     logit_bias: Tensor
 
-    def __init__(self, config: Config, sizes: Sequence[int], n_scores: int, n_groups: int) -> None:
+    def __init__(
+        self, config: Config, sizes: Sequence[int], n_scores: int, n_groups: int, *, null_token: bool = False
+    ) -> None:
         super().__init__()
         self.config, self.n_groups = config, n_groups
         self.segments = Segments(sizes)
         self.autoencoder = Autoencoder(config, self.segments, n_scores, n_groups)
-        self.refiner = Refiner(config, self.segments, n_scores, n_groups)
+        self.refiner = Refiner(config, self.segments, n_scores, n_groups, null_token)
         width = self.segments.width + n_scores
         self.prior = CodePrior(config, width, len(sizes) + n_scores, n_groups) if config.prior_steps else None
         # Added to the refiner's logits when sampling, so that each code comes out at its real share.
@@ -57,10 +59,12 @@ class Networks(nn.Module):
             groups = (uniform[:, 0] * self.n_groups).long() if groups is None else groups
             tokens, which = (uniform[:, 1:] * config.n_codes).long(), torch.arange(len(noise), device=noise.device)
 
-        def context_of(cells: Cells, group: Tensor) -> Context:
-            return refiner.context(cells, self.autoencoder.reconstruction(tokens, group), group).repeated(which)
-
         group = self.group_vectors(groups)
+
+        def context_of(cells: Cells, shown: Tensor) -> Context:
+            reconstruction = self.autoencoder.reconstruction(tokens, refiner.decoded_with(group, shown))
+            return refiner.context(cells, reconstruction, shown).repeated(which)
+
         context = context_of(cells, group)
         unconditional = None if guidance == 1 else context_of(self.nothing_given(), torch.zeros_like(group))
 

@@ -43,6 +43,9 @@ class Refiner(nn.Module):
     When anchored, the one-hots are classified: Bayes' rule gives each code's logit from the noisy value
     and the reconstruction, and the network adds what the other columns say. The rest is regressed, as a correction
     to the best linear estimate: that of a Gaussian with the principal `axes` and `variances`.
+
+    With a `null_token`, guidance is the paper's: a dropped group is replaced by that learnt token, and the
+    reconstruction stays as it is (Eq. 11). Without one, the group is dropped from the reconstruction too.
     """
 
     axes: Tensor
@@ -51,12 +54,13 @@ class Refiner(nn.Module):
     frequencies: Tensor
     sigma_frequencies: Tensor
 
-    def __init__(self, config: Config, segments: Segments, n_scores: int, n_groups: int) -> None:
+    def __init__(self, config: Config, segments: Segments, n_scores: int, n_groups: int, null_token: bool) -> None:
         super().__init__()
         self.config, self.segments = config, segments
         width, d = segments.width + n_scores, config.d_refiner
         self.split = segments.width if config.anchored else 0
         self.conditions = nn.Linear(width + n_groups + len(segments.sizes) + n_scores, d)
+        self.null_token = nn.Parameter(torch.zeros(d)) if null_token else None
         n_numbers = width - self.split
         n_features = width + (2 * config.n_waves + config.anchored) * n_numbers + 2 * N_SIGMA_FREQUENCIES
         self.inputs = nn.Linear(n_features, d, bias=False)
@@ -82,8 +86,14 @@ class Refiner(nn.Module):
         self.variances.copy_(variances.clamp(min=0))
         self.axes.copy_(axes)
 
+    def decoded_with(self, own: Tensor, shown: Tensor) -> Tensor:
+        """The group that the decoder gets, for rows of their `own` group of which the refiner is `shown` some."""
+        return shown if self.null_token is None else own
+
     def context(self, cells: Cells, reconstruction: Tensor, group: Tensor) -> Context:
         hidden = self.conditions(torch.cat([reconstruction, group, cells.given.expand(len(group), -1)], dim=1))
+        if self.null_token is not None:
+            hidden = torch.addcmul(hidden, 1 - group.sum(1, keepdim=True), self.null_token)
         if not self.config.anchored:
             return Context(cells, hidden, torch.zeros_like(reconstruction), torch.zeros_like(reconstruction))
         anchor = torch.cat([(reconstruction[:, : self.split] + 1e-6).log(), reconstruction[:, self.split :]], dim=1)
