@@ -61,8 +61,8 @@ def _calibrated(trainer: Trainer, layout: Layout, real: Indices, run: Run) -> La
     return replace(layout, encoding=encoding)
 
 
-def fit_gan(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) -> FittedGAN:
-    """Protected columns are modelled like any other, so `grouping` is not needed."""
+def fit_gan(config: Config, rows: TrainingRows, grouping: Grouping, run: Run, *, n_checks: int = 20) -> FittedGAN:
+    """Protected columns are modelled like any other, so `grouping` is not needed. Each check is a line of history."""
     config = replace(
         config,
         n_blocks=config.n_blocks or (2 if len(rows.values) < SMALL_TABLE else 3),
@@ -81,7 +81,7 @@ def fit_gan(config: Config, rows: TrainingRows, grouping: Grouping, run: Run) ->
             f"lr={run.lr:g} needs {planned:,} steps, and epochs={run.epochs} allows {steps:,}. "
             "Leave either out for more faithful rows."
         )
-    stage = run.train("GAN", trainer.ema, trainer.step, steps, time_share=0.85, check=trainer.check)
+    stage = run.train("GAN", trainer.ema, trainer.step, steps, time_share=0.85, check=trainer.check, n_checks=n_checks)
     _judge(stage, trainer.collapsed_at)
     if config.calibrate:
         layout = _calibrated(trainer, layout, layout.codes_and_scores(modes, carried)[0], run)
