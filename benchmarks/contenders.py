@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ class Job:
     categorical: list[str] | None
     seed: int
     options: dict[str, Any]
+    selection_rates: Sequence[float] = ()
 
     @property
     def labelled(self) -> pd.DataFrame:
@@ -62,10 +63,11 @@ def ours(name: str, job: Job) -> Callable[[], Samplers]:
             "odds": {"fairness": "equalized_odds"},
             "opportunity": {"fairness": "equal_opportunity"},
         }
+        settings |= {f"parity-at-{rate}": {"selection_rate": rate} for rate in job.selection_rates}
 
     def fit() -> Samplers:
         roles = dict.fromkeys(job.labels, "category")
-        model.fit(job.train, protected=job.protected, outcome=job.target, roles=roles)
+        model.fit(job.train, protected=job.protected, outcome=job.target, favorable=job.positive, roles=roles)
         return {k: partial(model.sample, random_state=job.seed, **v) for k, v in settings.items()}
 
     return fit

@@ -57,8 +57,8 @@ def home_of(entry: str, name: str, args: argparse.Namespace) -> Path:
     return Path(args.results, f"threads-{args.threads}", table, entry)
 
 
-def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Namespace) -> dict[str, Any]:
-    """Fit and sample in a fresh process, unless that is done already. Returns the timings."""
+def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Namespace, **extra: Any) -> dict[str, Any]:
+    """Fit and sample in a fresh process, unless that is done already. Returns the timings. `extra` is for the `Job`."""
     if not (folder / "times.json").exists():
         contender, _, options = entry.partition(":")
         folder.mkdir(parents=True, exist_ok=True)
@@ -75,7 +75,7 @@ def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Nam
             "seed": split,
             "options": yaml.safe_load("{" + options.replace("=", ": ") + "}"),
         }
-        (folder / "job.json").write_text(json.dumps(job))
+        (folder / "job.json").write_text(json.dumps(job | extra))
         python = dict(pair.split("=") for pair in args.python).get(contender, sys.executable)
         threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(args.threads))
         command = [python, str(HERE / "contenders.py"), str(folder)]
