@@ -12,16 +12,32 @@ from synthcity_fairvq import load
 SAVED = Path(__file__).parent / "v1"
 
 
+def seconds(cells):
+    return (pd.to_datetime(cells, utc=True, format="mixed") - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+
+
+# Columns whose last digit is finer than the networks' float32, so that it differs between processors.
+FINE = {
+    "seen": seconds,
+    "logged": seconds,
+    "price": lambda cells: pd.to_numeric(cells.str.replace("[$,]", "", regex=True)),
+}
+
+
 def assert_same_rows(rows, path):
     """Another processor or torch rounds differently, which moves a rare cell across the edge of a bin."""
-    expected = pd.read_csv(fixtures.rows_path(path), dtype=str, keep_default_na=False)
-    same = (fixtures.as_text(rows) == expected).mean()
+    rows, expected = fixtures.as_text(rows), pd.read_csv(fixtures.rows_path(path), dtype=str, keep_default_na=False)
+    same = rows == expected
+    for name in FINE.keys() & set(expected):
+        got, wanted = FINE[name](rows[name]), FINE[name](expected[name])
+        same[name] |= (got != wanted) & ((got - wanted).abs() < 1e-5 * (wanted.max() - wanted.min()))
+    same = same.mean()
     assert same.min() >= 0.99, same[same < 0.99].to_dict()
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.fairvq")), ids=lambda path: path.stem)
 def test_a_model_file_gives_its_seeded_rows(path):
-    assert_same_rows(fixtures.model_rows(load(path)), path)
+    assert_same_rows(fixtures.model_rows(load(path, device="cpu")), path)
 
 
 @pytest.mark.parametrize("name", ["fair_diffuse_vqvae", "rccgan"])
@@ -45,3 +61,9 @@ def test_a_model_file_keeps_what_it_learnt(name):
 
     assert parity(rows) < 0.5
     assert parity(model.sample(3000, random_state=0, fairness="demographic_parity")) > 0.7
+
+
+def test_a_selection_rate_needs_a_new_fit():
+    model = load(SAVED / "fair_diffuse_vqvae-v1.fairvq")
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.sample(10, selection_rate=0.3)
