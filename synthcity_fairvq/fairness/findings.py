@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE, Comparison, Cut
-from synthcity_fairvq.fairness.plan import FOUR_FIFTHS, Aim
+from synthcity_fairvq.fairness.plan import BLIND_MODELS, FOUR_FIFTHS, Aim
 from synthcity_fairvq.fairness.trials import auc
 from synthcity_fairvq.fairness.tuning import Tried, Tuner
 
@@ -28,9 +28,15 @@ def _least(cuts: Sequence[Cut], scores: np.ndarray) -> tuple[float, int]:
     return min(cut.least_ratio(scores) for cut in cuts)
 
 
+def _passing(selecting: Callable[[float], Sequence[Cut]], scores: np.ndarray) -> str:
+    runs = groupby(PERCENTS, lambda percent: _least(selecting(percent / 100), scores)[0] >= FOUR_FIFTHS)
+    spans = [list(run) for passes, run in runs if passes]
+    return "at " + (" and ".join(f"{span[0]}%" + f" to {span[-1]}%" * (len(span) > 1) for span in spans) or "none")
+
+
 @dataclass(frozen=True)
 class Findings:
-    """Figures are quoted for the first two trial models: the blind boosted one, and the blind linear one."""
+    """Figures are quoted for the `BLIND_MODELS`, which start with the first two trial models."""
 
     tuner: Tuner
     notion: str
@@ -44,18 +50,23 @@ class Findings:
         ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores[:2]])
         return Aim(rate, tried.repair, ratios, self._cost(tried))
 
+    def with_forest(self, aim: Aim, cuts: Sequence[Cut]) -> Aim:
+        scores = self.tuner.by_forest(aim.repair)
+        return aim if scores is None else replace(aim, ratios=np.append(aim.ratios, _least(cuts, scores)[0]))
+
     def across_rates(self, selecting: Callable[[float], Sequence[Cut]], tried: Tried) -> list[str]:
         if not tried.is_checked:
             return []
-        passes = {k: _least(selecting(k / 100), tried.scores[0][:, 0])[0] >= FOUR_FIFTHS for k in PERCENTS}
-        runs = [list(run) for passed, run in groupby(PERCENTS, passes.get) if passed]
-        spans = " or ".join(f"{run[0]}% to {run[-1]}%" if len(run) > 1 else f"{run[0]}%" for run in runs)
-        verdict = (
-            f"passes the four-fifths rule with {spans} selected" if runs else "fails the four-fifths rule at every rate"
-        )
+        models = [*(scores[:, 0] for scores in tried.scores[:2]), self.tuner.by_forest(tried.repair)]
+        passing = [
+            f"{name} {_passing(selecting, scores)}"
+            for name, scores in zip(BLIND_MODELS, models, strict=True)
+            if scores is not None
+        ]
         return [
-            f"A boosted trial model without the protected columns {verdict}, at a cost of "
-            f"{max(self._cost(tried), 0):.3f} in AUC. selection_rate= aims at one rate."
+            "Trial models without the protected columns pass the four-fifths rule at these selection rates: "
+            f"{'; '.join(passing)}. Parity costs the boosted trees {max(self._cost(tried), 0):.3f} in AUC. "
+            "selection_rate= aims at one rate."
         ]
 
     def shortfalls(self, cuts: Sequence[Cut], tried: Tried) -> list[str]:

@@ -59,15 +59,14 @@ def _shares_above(tuner: Tuner) -> list[float]:
 
 
 def _aimed_parity(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, findings: Findings) -> Aim:
-    goal = Goal([cuts], margin=NARROW)
-    checked = tuner.tune(goal, replace(tuner.gapless, gains=usual.gains), 1)
-    aim = findings.aim(rate, cuts, tuner.tune(goal, checked, 1, check=False))
-    if (short := WANTED - aim.ratios).max() <= 0:
-        return aim
-    # Some models learn a repair only if it is firmer, and reaches further from the cut-off. Go just as far as they need.
-    wide = findings.aim(rate, cuts, tuner.tune(Goal([cuts], margin=WIDE, price=2 * PRICE), usual, 1))
-    gained = wide.ratios - aim.ratios
-    return aim.towards(wide, float(np.where(gained > 0.01, short / gained.clip(min=0.01), 0).max().clip(0, 1)))
+    narrow = tuner.tune(Goal([cuts], margin=NARROW), replace(tuner.gapless, gains=usual.gains), ROUNDS)
+    aim = findings.aim(rate, cuts, narrow)
+    if (short := WANTED - aim.ratios).max() > 0:
+        # Some models learn a repair only if it is firmer, and reaches further from the cut-off. Go as far as they need.
+        wide = findings.aim(rate, cuts, tuner.tune(Goal([cuts], margin=WIDE, price=1.5 * PRICE), usual, 1))
+        gained = wide.ratios - aim.ratios
+        aim = aim.towards(wide, float(np.where(gained > 0.01, short / gained.clip(min=0.01), 0).max().clip(0, 1)))
+    return findings.with_forest(aim, cuts)
 
 
 def _aimed_odds(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, findings: Findings) -> Aim:
@@ -81,7 +80,7 @@ def _aims(
     """If time runs out, the `usual` repair serves every rate."""
     cuts = {rate: readings.selecting(rate) for rate in AIMED_RATES.tolist()}
     aims = [aimed(tuner, *each, usual, findings) for each in cuts.items() if not expired(tuner.deadline)]
-    return tuple(aims if len(aims) == len(cuts) else (findings.aim(*each, usual) for each in cuts.items()))
+    return tuple((findings.aim(*each, usual) for each in cuts.items()) if expired(tuner.deadline) else aims)
 
 
 def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:

@@ -11,6 +11,7 @@ from synthcity_fairvq.fairness.repair import Repair
 from synthcity_fairvq.io.models import stored
 
 FOUR_FIFTHS = 0.8
+BLIND_MODELS = ("boosted trees", "a linear model", "a random forest")
 
 
 @stored("FairnessAim")
@@ -19,8 +20,8 @@ class Aim:
     """The repair for one selection rate.
 
     Attributes:
-        ratios: What a boosted and a linear trial model without the protected columns reached on the real rows.
-        cost: The AUC that the boosted one lost.
+        ratios: What the `BLIND_MODELS` reached on the real rows. The last may not have been tried.
+        cost: The AUC that the boosted trees lost.
     """
 
     rate: float
@@ -34,12 +35,13 @@ class Aim:
 
     def note(self, rate: float) -> str:
         nearest = "" if rate == self.rate else ", the nearest rate that can be aimed at"
-        short = " That falls short of four fifths." if self.ratios.round(2).min() < FOUR_FIFTHS else ""
+        ratios = dict(zip(BLIND_MODELS, self.ratios.round(2), strict=False))
+        short = " and ".join(name for name, ratio in ratios.items() if ratio < FOUR_FIFTHS)
         return (
-            f"With {100 * self.rate:.3g}% selected{nearest}, expect models without the protected columns to reach a "
-            f"ratio of about {self.ratios[0]:.2f} (boosted trees) or {self.ratios[1]:.2f} (linear), at a cost of "
-            f"{max(self.cost, 0):.3f} in AUC.{short}"
-        )
+            f"With {100 * self.rate:.3g}% selected{nearest}, expect these ratios without the protected columns: "
+            f"{', '.join(f'{ratio:.2f} for {name}' for name, ratio in ratios.items())}. "
+            f"The boosted trees lose {max(self.cost, 0):.3f} in AUC."
+        ) + f" That falls short of four fifths for {short}." * bool(short)
 
 
 @stored("FairnessPlan")

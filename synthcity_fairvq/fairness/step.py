@@ -103,7 +103,7 @@ class OutcomeStep:
             gaps = Gaps.fit(sample, group, model.generated_scores, groups.real_shares, until)
             cautions += group_leaks(sample, real_group, guessed_groups(groups), proxy.expected(sample.real.values))
         problem = Problem(sample, groups, model, proxy, gaps, rng)
-        tuner, signs = Tuner(problem, model, rng, deadline), kind.signs(favorable)
+        tuner, signs = Tuner(problem, model, deadline), kind.signs(favorable)
         plans = {
             "demographic_parity": (parity := plan_parity(tuner, signs)),
             "equalized_odds": plan_odds(tuner, signs, both=True),

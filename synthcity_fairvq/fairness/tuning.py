@@ -12,20 +12,15 @@ from scipy.stats import rankdata
 from synthcity_fairvq.fairness.boosting import expired
 from synthcity_fairvq.fairness.classes import Classes
 from synthcity_fairvq.fairness.comparisons import Cut
+from synthcity_fairvq.fairness.forest import ForestProbe
 from synthcity_fairvq.fairness.outcome_model import OutcomeModel
 from synthcity_fairvq.fairness.problem import Problem, bends
 from synthcity_fairvq.fairness.repair import Repair
 from synthcity_fairvq.fairness.solver import View, loss, solve
 
-# A view's aim and reach, by (is blind, is linear). Boosted trees that see the groups can always be brought to parity.
-# For the others it can be dear, so they aim at four fifths, with the room that a user's model needs to differ.
-REACH = 0.06
-AIMS = {
-    (False, False): (1.0, View.reach),
-    (True, False): (0.95, REACH),
-    (False, True): (0.95, REACH),
-    (True, True): (0.9, REACH),
-}
+# Boosted trees that see the groups can always be brought to parity. For other models it can be dear, so they have this
+# aim and reach: four fifths, with the room that a user's model needs to differ.
+AIM, REACH = 0.95, 0.06
 PRICE = 30.0  # of a squared shortfall in a ratio, in variances of the score
 LEAST_GAIN = 0.4  # a model that learns less of a change than this is not worth pushing harder
 SHARPNESS = 1.5  # of a repair that is aimed at one rate
@@ -64,11 +59,17 @@ class Tried:
     gains: np.ndarray
 
 
+def _on_scale(scores: np.ndarray, plan: np.ndarray) -> np.ndarray:
+    """Only the order is a model's own: on the plan's scale, a change of weights adds what it says."""
+    return np.take_along_axis(np.sort(plan, axis=0), rankdata(scores, axis=0).astype(int) - 1, axis=0)
+
+
 class Tuner:
     """Past the deadline it trains no more trial models, and trusts them to learn what they are taught."""
 
-    def __init__(self, problem: Problem, model: OutcomeModel, rng: np.random.Generator, deadline: float | None) -> None:
-        self.problem, self.outcome, self.rng, self.deadline = problem, model.outcome, rng, deadline
+    def __init__(self, problem: Problem, model: OutcomeModel, deadline: float | None) -> None:
+        self.problem, self.outcome, self.deadline = problem, model.outcome, deadline
+        self._forest = ForestProbe(problem.sample, problem.groups.columns)
         self.plain = self.tried(problem.no_repair)
         # Where parity starts from: with legitimate factors, from scores that have the like-for-like gap taken off.
         self.gapless = (
@@ -114,10 +115,16 @@ class Tuner:
         # Expected outcomes, as the luck of drawn ones would pass into the repair.
         moved, expected = (each[rows] for each in self._released(repair))
         for trial, plan in zip(problem.trials, planned, strict=True):
-            # Only the order is the model's own: on the plan's scale, a change of weights adds what it says.
-            places = rankdata(trial.scores(expected, moved), axis=0).astype(int) - 1
-            scores.append(np.take_along_axis(np.sort(plan, axis=0), places, axis=0))
+            scores.append(_on_scale(trial.scores(expected, moved), plan))
         return Tried(repair, scores, True, gains)
+
+    def by_forest(self, repair: Repair) -> np.ndarray | None:
+        """(real rows,), a blind forest's scores of the first target."""
+        if expired(self.deadline):
+            return None
+        expected = self._released(repair)[1][: self.problem.n_taught, 0]
+        scores = self._forest(expected, are_chances=isinstance(self.outcome, Classes))
+        return _on_scale(scores, self.problem.real.scores[:, 0])
 
     def _released(self, repair: Repair) -> tuple[np.ndarray, np.ndarray]:
         """The generated rows' moved scores, and the targets that they would have on average."""
@@ -140,7 +147,7 @@ class Tuner:
                     gains[k] * trial.responses[k],
                     cuts,
                     goal.price,
-                    *AIMS[trial.is_blind, trial.is_linear],
+                    *((AIM, REACH) if trial.is_blind or trial.is_linear else (View.aim, View.reach)),
                 )
                 for trial, scores, gains in zip(problem.trials, tried.scores, tried.gains, strict=True)
             ]
