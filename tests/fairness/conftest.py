@@ -61,8 +61,8 @@ def step(world):
 
 @pytest.fixture(scope="session")
 def release():
-    def released(step, values, fairness="demographic_parity", strength=1.0, seed=0):
-        outcomes = step.apply(values, fairness, strength, np.random.default_rng(seed))
+    def released(step, values, fairness="demographic_parity", strength=1.0, seed=0, rate=None):
+        outcomes = step.apply(values, fairness, strength, np.random.default_rng(seed), rate)
         return np.column_stack([values[:, :-1], outcomes])
 
     return released

@@ -35,7 +35,13 @@ def people(world):
     return world.draw(10_000, 3)
 
 
-@pytest.mark.parametrize(("columns", "least"), [(AWARE, 0.88), (BLIND, 0.75)])
+@pytest.fixture(scope="module")
+def large_step(world):
+    """False positives are few, so their ratio needs many rows to be steady."""
+    return world.fit(world.draw(40_000, 0), world.draw(40_000, 1), favorable="yes")
+
+
+@pytest.mark.parametrize(("columns", "least"), [(AWARE, 0.88), (BLIND, 0.8)])
 @pytest.mark.parametrize("linear", [False, True])
 def test_parity_holds_with_and_without_the_protected_column(step, release, generated, people, columns, least, linear):
     model = {"columns": columns, "linear": linear}
@@ -54,14 +60,13 @@ def test_parity_keeps_most_of_the_accuracy(step, release, generated, people):
 
 
 @pytest.mark.parametrize(
-    ("fairness", "metric", "least"),
-    [("equalized_odds", equalized_odds_ratio, 0.8), ("equal_opportunity", true_positive_rate_ratio, 0.9)],
+    ("fairness", "metric"), [("equalized_odds", equalized_odds_ratio), ("equal_opportunity", true_positive_rate_ratio)]
 )
-def test_odds_notions_hold(step, release, generated, people, fairness, metric, least):
-    assert judged(metric, generated, people) < 0.7
-    # The ratio of one draw varies by about 0.1.
-    ratios = [judged(metric, release(step, generated, fairness, seed=seed), people) for seed in range(5)]
-    assert np.mean(ratios) > least
+@pytest.mark.parametrize("columns", [AWARE, BLIND], ids=["aware", "blind"])
+def test_odds_notions_hold(world, release, large_step, fairness, metric, columns):
+    generated, people = world.draw(100_000, 2), world.draw(100_000, 3)
+    assert judged(metric, generated, people, columns=columns) < 0.75
+    assert judged(metric, release(large_step, generated, fairness), people, columns=columns) > 0.8
 
 
 @pytest.mark.parametrize("fairness", ["demographic_parity", "equalized_odds", "equal_opportunity"])

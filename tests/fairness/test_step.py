@@ -151,7 +151,7 @@ def test_an_outcome_with_many_classes_keeps_its_rare_ones(make_world, release):
     step = world.fit(world.draw(800, 0), shuffled(world.draw(1000, 1)))
     assert not step.redraws
     assert set(release(step, world.draw(5000, 2))[:, -1]) == set(range(15))
-    assert "rarer ones as a whole" in step.notes_for("demographic_parity")[-1]
+    assert "rarer ones as a whole" in " ".join(step.notes_for("demographic_parity"))
 
 
 @pytest.mark.parametrize(("n_rows", "scale", "reason"), [(500, 0, "fewer than two values"), (12, 1, "fewer than 20")])
@@ -170,8 +170,8 @@ def test_with_no_time_left_the_step_still_works_and_says_so(world, release):
     assert "max_seconds" in step.notes_for("demographic_parity")[0]
 
 
-def test_a_guessed_favourable_outcome_is_stated(redrawing, step):
-    assert "takes loan=yes as the good outcome" in redrawing.notes_for("equal_opportunity")[-1]
+def test_no_favourable_outcome_is_guessed(redrawing, step):
+    assert "is sought for either value of 'loan'" in redrawing.notes_for("equal_opportunity")[0]
     assert step.notes_for("equal_opportunity") == ()
 
 

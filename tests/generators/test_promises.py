@@ -166,7 +166,7 @@ def test_any_batch_size_works_on_a_tiny_table(generator, loans, batch_size):
 
 def test_a_saved_model_gives_the_same_rows(rough, tmp_path):
     rough.save(tmp_path / "model.fairvq")
-    for copy in (load(tmp_path / "model.fairvq", device="cpu"), pickle.loads(pickle.dumps(rough))):
+    for copy in (load(tmp_path / "model.fairvq"), pickle.loads(pickle.dumps(rough))):
         assert type(copy) is type(rough)
         for options in ({}, {"fairness": "equalized_odds"}):
             assert_frame_equal(copy.sample(60, random_state=1, **options), rough.sample(60, random_state=1, **options))

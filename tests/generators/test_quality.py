@@ -108,9 +108,10 @@ def test_a_rare_condition_is_met_at_the_full_count(model):
 
 def test_guidance_pushes_rows_further_along_the_condition(loans):
     """With one code, the tokens say nothing of the given age, and all of its effect is the refiner's to scale."""
-    model = FairDiffuseVQVAE(random_state=0, verbose=False, config={"n_codes": 1}).fit(loans[["age", "income"]][:1500])
+    config = {"n_codes": 1, "trees": False}  # the trees would restore the effect that guidance takes away
+    model = FairDiffuseVQVAE(random_state=0, verbose=False, config=config).fit(loans[["age", "income"]][:1500])
     none, usual, strong = (model.sample(2000, given={"age": 25}, guidance=w).income.mean() for w in (0, 1, 2))
-    assert strong + 0.5 < usual < none - 0.5
+    assert strong + 2 < usual < none - 2
 
 
 def test_an_exclusive_or_is_learnt_among_noise():
@@ -139,3 +140,13 @@ def test_the_covariance_of_a_short_wide_table_does_not_tell_who_was_in_it():
     rows = FairDiffuseVQVAE(random_state=0, epochs=2, verbose=False).fit(pd.DataFrame(people[:200])).sample(3000)
     closeness = -EmpiricalCovariance().fit(rows.to_numpy()).mahalanobis(people)
     assert roc_auc_score(np.arange(400) < 200, closeness) < 0.6
+
+
+def test_complete_is_fair_only_when_asked(model, unseen_loans):
+    def women_approved(rows):
+        return (rows.approved[rows.sex == "woman"] == "yes").mean()
+
+    rows, overall = unseen_loans.drop(columns="approved"), (unseen_loans.approved == "yes").mean()
+    assert women_approved(model.complete(rows, random_state=0)) == pytest.approx(women_approved(unseen_loans), abs=0.03)
+    fair = model.complete(rows, fairness="demographic_parity", random_state=0)
+    assert women_approved(fair) == pytest.approx(overall, abs=0.04)
