@@ -144,7 +144,12 @@ class TableOptions(ColumnOptions, PrivacyOptions, RuleOptions, total=False):
 
 
 class EvaluationOptions(OutcomeOptions, ColumnOptions, PrivacyOptions, total=False):
-    """What `evaluate` shares with a fit."""
+    """What `evaluate` shares with a fit and with sampling."""
+
+    legitimate: Annotated[Names, Option((), "a factor whose effect on the outcome is fair", "COLUMN")]
+    selection_rate: Annotated[
+        Rate | None, Option(None, "judge parity at the share of people that your model will select", "0..1")
+    ]
 
 
 def declared(kind: type) -> dict[str, Option]:

@@ -121,7 +121,8 @@ def parser() -> argparse.ArgumentParser:
 
     inspect = command("inspect", "show the columns' roles and the rules that a fit would find, without training")
     inspect.add_argument("table", type=Path, help="the real rows")
-    _columns(inspect, EvaluationOptions)
+    _columns(inspect, FitOptions)
+    add_options(inspect, "suppression", ["min_count"])
     add_options(inspect, "rules", ["rules"])
     _files(inspect)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, get_args
 
 from synthcity_fairvq.common import hints_of
-from synthcity_fairvq.options import FitOptions, ModelOptions, declared
+from synthcity_fairvq.options import FitOptions, ModelOptions, Option, declared
 
 _CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|<|>|=)\s*(.*)", re.DOTALL)
 
@@ -86,13 +86,13 @@ def _flags(name: str) -> tuple[str, ...]:
     return option.flags or (f"--{'no-' * (option.default is True)}{name.replace('_', '-')}",)
 
 
-def add_options(command: argparse.ArgumentParser, title: str, names: Iterable[str]) -> None:
+def add_options(command: argparse.ArgumentParser, title: str, names: Iterable[str] | Mapping[str, Option]) -> None:
     """Give `command` a flag for each named option that it lacks. One that is left out is None."""
     add = command.add_argument_group(title).add_argument
     for name in names:
         if _flags(name)[-1] in command._option_string_actions:
             continue
-        option, types = _OPTIONS[name], _types(_HINTS[name])
+        option, types = (names if isinstance(names, Mapping) else _OPTIONS)[name], _types(_HINTS[name])
         if option.default is True and not option.metavar:
             add(*_flags(name), dest=name, action="store_false", default=None, help=f"do not {option.help}")
             continue

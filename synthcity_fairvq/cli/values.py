@@ -33,7 +33,7 @@ def _value(table: pd.DataFrame, name: Hashable, text: str, dialect: Dialect) -> 
 def columns_of(args: Namespace, real: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:
     """The `FitOptions` that the command has."""
     bins, roles, favorable = dict(args.bins or ()), dict(args.roles or ()), args.favorable
-    for name in (*(args.protected or ()), args.outcome, args.entity, *bins, *roles):
+    for name in (*(args.protected or ()), *(args.legitimate or ()), args.outcome, args.entity, *bins, *roles):
         if isinstance(name, str):
             _column(real, name)
     if favorable not in (None, "high", "low") and args.outcome is not None:

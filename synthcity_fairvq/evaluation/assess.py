@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,16 +12,18 @@ from typing_extensions import Unpack
 
 from synthcity_fairvq.evaluation.metrics import (
     FEWEST_OF_EACH_OUTCOME,
+    KINDS_OF_RATIO,
     METRICS,
-    MODELS,
     TSTR,
-    DownstreamModel,
+    Audit,
+    Estimator,
     Privacy,
     Tables,
     Target,
     Verdict,
     assess_privacy,
     detection_auc,
+    impact_tables,
     judge_accuracy,
     judge_copying,
     judge_parity,
@@ -27,10 +31,11 @@ from synthcity_fairvq.evaluation.metrics import (
     not_assessed,
     profile,
     shapes_and_trends,
+    table_gaps,
     table_rates,
+    without_small_cells,
 )
 from synthcity_fairvq.evaluation.report import Report, Subject
-from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import EvaluationOptions, resolve, settle_columns, takes
 from synthcity_fairvq.table import check_frame
 
@@ -43,6 +48,7 @@ def evaluate(
     synthetic: pd.DataFrame,
     *,
     holdout: pd.DataFrame | None = None,
+    estimator: Any = None,
     altered: bool | None = None,
     random_state: int | None = 0,
     **options: Unpack[EvaluationOptions],
@@ -54,6 +60,7 @@ def evaluate(
         synthetic: Its output.
         holdout: Real rows that it never saw. Without them, or if they overlap `train`, detection, accuracy, the
             parity of models and memorisation are not assessed.
+        estimator: Your own scikit-learn model, of which copies are trained and judged in place of boosted trees.
         altered: Whether a fairness step changed the outcome column, for the report to state; None if unknown.
     """
     check_frame(train)
@@ -62,14 +69,18 @@ def evaluate(
     names, outcome = named["protected"], named["outcome"]
     if outcome in names:
         raise ValueError(f"{outcome!r} cannot be both the outcome and protected: its groups differ by definition.")
-    tables = Tables.read(train, synthetic, holdout, options, rng)
-    groups = tables.groups(names, named["bins"] or {}) if names else None
-    target = None if outcome is None else Target.fit(tables, outcome, named["favorable"])
+    if outcome is None and (estimator is not None or options["selection_rate"] is not None):
+        raise ValueError("estimator and selection_rate describe a model of the outcome, so they need outcome=.")
+    audit = Audit(options["selection_rate"], named["legitimate"], None if estimator is None else Estimator(estimator))
+    whole = Tables.read(train, synthetic, holdout, options, rng)
+    groups = whole.groups(names, named["bins"] or {}) if names else None
+    target = None if outcome is None else Target.fit(whole, outcome, named["favorable"])
+    tables = without_small_cells(whole, groups, target) if groups and target else whole
 
-    privacy = assess_privacy(tables, (train, synthetic, holdout), outcome, rng)
+    privacy = assess_privacy(whole, (train, synthetic, holdout), outcome, rng)
     shapes, pairs = shapes_and_trends(tables, rng)
-    models = [model for model in MODELS if groups or not model.blind]
-    tstr = TSTR.run(tables, target, groups, models, int(rng.integers(2**31))) if target else None
+    models = [model for model in audit.models if groups or not model.blind]
+    tstr = TSTR.run(tables, target, groups, audit, models, int(rng.integers(2**31))) if target else None
     rates, released, behind = table_rates(tables, groups, target, tstr.focus if tstr and groups else None)
     focus = behind["favorable_rate"]
     metrics = {
@@ -77,43 +88,52 @@ def evaluate(
         "trend_error": float(pairs["error"].mean()) if len(pairs) else None,
         "detection_auc": detection_auc(tables, rng),
         **manifold(tables, rng),
-        **_headline(tstr),
+        **_headline(tstr, audit),
         **released,
         **privacy.metrics,
     }
 
     labels = pd.Series([column.name for column in tables.columns], dtype=object)
     profiles = [profile(tables, worst.column, worst.error) for worst in shapes.head(_PROFILES).itertuples()]
-    trees = [model for model in tstr.scores if model.learner == "trees"] if tstr and groups else []
+    gaps = table_gaps(tables, groups, target, focus, audit.legitimate) if groups and target and audit.legitimate else []
     caveat = target.caveat(focus, _readings(metrics, behind, tstr)) if target else ""
     return Report(
         figures=metrics,
-        verdict=_verdict(metrics, tables, target, groups, tstr, privacy),
+        verdict=_verdict(metrics, whole, tables.why_untested, target, tstr, privacy),
         subject=Subject(
-            rows=(len(train), len(synthetic), 0 if tables.holdout is None else len(tables.holdout.values)),
+            rows=(len(train), len(synthetic), len(whole.holdout or ())),
             protected=tuple(map(str, names)),
             outcome=None if outcome is None else str(outcome),
             selected=target.describe(focus) if target else "",
+            model=audit.estimator.name if audit.estimator else "",
+            legitimate=tuple(map(str, audit.legitimate)),
+            is_continuous=target is not None and target.n_classes is None,
             altered=altered,
             min_count=options["min_count"],
         ),
-        notes=(*filter(None, [caveat]), *(groups.notes if groups else ()), *_notes(tables, len(pairs), target, tstr)),
+        notes=(*filter(None, [caveat]), *(groups.notes if groups else ()), *_notes(whole, tables, len(pairs), tstr)),
         columns=shapes.assign(column=shapes["column"].map(labels)),
         pairs=pairs.assign(first=pairs["first"].map(labels), second=pairs["second"].map(labels)),
         groups=rates,
         models=pd.DataFrame([model._asdict() | found for model, found in tstr.models.items()] if tstr else []),
-        decisions=pd.concat(map(tstr.by_group, trees), ignore_index=True) if tstr and trees else pd.DataFrame(),
-        cutoffs=pd.concat(map(tstr.by_cutoff, trees), ignore_index=True) if tstr and trees else pd.DataFrame(),
+        decisions=_joined(map(tstr.by_group, tstr.shown) if tstr else []),
+        cutoffs=_joined(map(tstr.by_cutoff, tstr.shown) if tstr else []),
+        impact=_joined(impact_tables(tstr) if tstr else []),
+        gaps=_joined([*gaps, *(tstr.gaps() if tstr else [])]),
         distances=privacy.distances,
         profiles=tuple(filter(None, profiles)),
     )
 
 
-def _headline(tstr: TSTR | None) -> dict[str, float | None]:
-    """The metrics of boosted trees in full, and the linear cross-check in brief."""
+def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(list(tables) or [pd.DataFrame()], ignore_index=True)
+
+
+def _headline(tstr: TSTR | None, audit: Audit) -> dict[str, float | None]:
+    """The metrics of the judged learner in full, and the linear cross-check in brief."""
     metrics: dict[str, float | None] = {}
-    for model in MODELS:
-        names = METRICS if model.learner == "trees" else ("auc", "r2", "parity_ratio", "odds_ratio")
+    for model in audit.models:
+        names = METRICS if model.learner == audit.learner else ("auc", "r2", *KINDS_OF_RATIO)
         metrics |= {model.prefix + name: tstr.metric(model, name) if tstr else None for name in names}
     return metrics
 
@@ -122,17 +142,19 @@ def _readings(metrics: dict[str, float | None], of_tables: dict[str, int], tstr:
     """The reading of the outcome behind each figure that has a value, under the figure's name in words."""
     behind = dict(of_tables)
     if tstr:
-        behind |= {m.prefix + name: tstr.reading(m, name) for m in MODELS for name in ("parity_ratio", "odds_ratio")}
+        behind |= {m.prefix + name: tstr.reading(m, name) for m in tstr.scores for name in KINDS_OF_RATIO}
         if tstr.outcome.n_classes == 2:
-            behind |= {m.prefix + "f1": tstr.f1_reading(m) for m in tstr.scores if m.learner == "trees" and not m.blind}
+            behind |= {
+                m.prefix + "f1": tstr.f1_reading(m) for m in tstr.scores if m.learner != "linear" and not m.blind
+            }
     return {name.replace("_", " "): reading for name, reading in behind.items() if metrics[name] is not None}
 
 
 def _verdict(
     metrics: dict[str, float | None],
     tables: Tables,
+    why_untested: str,
     outcome: Target | None,
-    groups: Groups | None,
     tstr: TSTR | None,
     privacy: Privacy,
 ) -> Verdict:
@@ -140,35 +162,42 @@ def _verdict(
     if outcome is None:
         reason = "no outcome column was named"
     elif tstr is None:
-        reason = tables.why_untested
-    elif DownstreamModel("synthetic") not in tstr.scores:
+        reason = why_untested
+    elif tstr.headline not in tstr.scores:
         reason = "the synthetic rows have no known outcome, or nothing to predict it from"
-    elif groups is None:
+    elif tstr.groups is None:
         return Verdict(not_assessed("no protected column was named"), judge_accuracy(metrics), copying)
     else:
         # Values that only the synthetic rows have belong to nobody real.
-        decisions = tstr.decisions(DownstreamModel("synthetic"))
-        exists = (np.bincount(groups.of(tables.train), minlength=len(tstr.names)) + decisions.sizes) > 0
+        decisions = tstr.decisions(tstr.headline)
+        real = [tstr.groups.of(rows.values) for rows in (tables.train, tables.holdout) if rows]
+        exists = np.bincount(np.concatenate(real), minlength=len(tstr.names)) > 0
         unmeasured = [tstr.names[g] for g in np.flatnonzero(exists & ~decisions.measured)]
-        readings = {
-            outcome.describe(k): {m.prefix + name: x for m, own in tstr.ratios.items() for name, x in own[k].items()}
-            for k in outcome.readings
-        }
-        return Verdict(judge_parity(metrics, readings, unmeasured), judge_accuracy(metrics), copying)
+        return Verdict(judge_parity(metrics, tstr, unmeasured), judge_accuracy(metrics), copying)
     return Verdict(not_assessed(reason), not_assessed(reason), copying)
 
 
-def _notes(tables: Tables, n_pairs: int, outcome: Target | None, tstr: TSTR | None) -> list[str]:
+def _notes(whole: Tables, tables: Tables, n_pairs: int, tstr: TSTR | None) -> list[str]:
     notes = []
     if left_out := [f"“{field.name}”" for field in tables.table.fields if field.surrogate]:
         notes.append(f"Identifiers and free text enter only the search for rare values: {', '.join(left_out)}.")
     if n_pairs < (n_all := math.comb(len(tables.columns), 2)):
         notes.append(f"The trend error covers {n_pairs:,} of the {n_all:,} pairs of columns.")
-    if tstr is None or outcome is None or DownstreamModel("synthetic") not in tstr.scores or len(tstr.names) < 2:
+    if len(tables.train) < len(whole.train) or len(tables.holdout or ()) < len(whole.holdout or ()):
+        notes.append(
+            f"Real people in protected groups of fewer than {tables.safe.min_count} enter only the privacy figures, "
+            "so that no subtraction reveals their outcome."
+        )
+    if tstr and tstr.refusal:
+        notes.append(
+            f"The estimator refused the columns as they are ({tstr.refusal}), so it was given one-hot labels and "
+            "standardised numbers."
+        )
+    if tstr is None or tstr.headline not in tstr.scores or len(tstr.names) < 2:
         return notes
-    decisions = tstr.decisions(DownstreamModel("synthetic"))
-    if outcome.n_classes is None:
-        notes.append("A model selects the half of the people whom it scores best. A number has no odds ratio.")
+    decisions = tstr.decisions(tstr.headline)
+    if tstr.outcome.n_classes is None:
+        notes.append("A model selects the people whom it scores best. A number has no odds ratio.")
     elif lacking := [tstr.names[g] for g in np.flatnonzero(decisions.measured & ~decisions.has_odds)]:
         notes.append(
             f"Left out of the odds ratio, having fewer than {FEWEST_OF_EACH_OUTCOME} held-out rows with or without "

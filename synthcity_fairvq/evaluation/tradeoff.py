@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import chain
 from statistics import mode
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,14 @@ from typing_extensions import Unpack
 from synthcity_fairvq.evaluation.metrics import (
     METRICS,
     TSTR,
+    Audit,
     DownstreamModel,
+    Estimator,
+    Rows,
     Source,
     Tables,
     Target,
     affordable_rows,
-    read,
 )
 from synthcity_fairvq.evaluation.report import Frontier
 from synthcity_fairvq.options import EvaluationOptions, Sampling, select, takes
@@ -34,13 +37,15 @@ def frontier(
     *,
     strengths: Sequence[float] = (0.0, 0.25, 0.5, 0.75, 1.0),
     entity: Hashable | None = None,
+    estimator: Any = None,
     random_state: int = 0,
     **options: Unpack[Sampling],
 ) -> Frontier:
     """Sample a fitted `FairDiffuseVQVAE` or `RCCGAN` at each strength, and test what is learnt on `holdout`.
 
     The samples share one seed, so they differ only by the fairness step. Nothing is refitted. `fairness` is
-    demographic parity unless another is named, and `entity` is that of the fit.
+    demographic parity unless another is named, and `entity` is that of the fit. Parity is judged at the
+    `selection_rate` that the samples aim at, and for `estimator` as in `evaluate`.
     """
     fairness = options.get("fairness") or "demographic_parity"
     if len(strengths) == 0 or fairness == "none" or "strength" in options:
@@ -54,10 +59,13 @@ def frontier(
     groups = tables.groups(model.protected, described["bins"] or {})
     outcome = Target.fit(tables, model.outcome, model.favorable)
 
+    rate = model.sampling_for(model.protected, options)["selection_rate"]
+    audit = Audit(rate, tuple(described["legitimate"]), None if estimator is None else Estimator(estimator))
+
     def tested(rows: pd.DataFrame, source: Source) -> dict[DownstreamModel, TSTR]:
-        sampled = replace(tables, synthetic=read(tables.table, rows, "synthetic"))
-        models = [DownstreamModel(source, blind=blind) for blind in (False, True)]
-        if (tstr := TSTR.run(sampled, outcome, groups, models, random_state)) is None:
+        sampled = replace(tables, synthetic=Rows.read(tables.table, tables.safe.key, rows, "synthetic"))
+        models = [DownstreamModel(source, audit.learner, blind) for blind in (False, True)]
+        if (tstr := TSTR.run(sampled, outcome, groups, audit, models, random_state)) is None:
             raise ValueError(f"A frontier is measured on held-out real rows, but {tables.why_untested}.")
         return dict.fromkeys(models, tstr)
 

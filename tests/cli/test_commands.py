@@ -69,6 +69,13 @@ def test_a_report_holds_out_a_fifth_of_the_people(fairvq, loans, monkeypatch):
     assert (len(made), made["balance"].dtype) == (600, float)
 
 
+def test_the_selection_rate_and_the_legitimate_factors_reach_the_report(fairvq, loans):
+    options = "--protected sex --outcome approved --favorable 1 --selection-rate 0.25 --legitimate age --epochs 1"
+    said = " ".join(fairvq("synthesize", loans, "--report", "--seed", 0, *options.split()).out.split())
+    assert "selects 25% of real people" in said
+    assert "Among people alike in “age”" in said
+
+
 def test_fresh_keys_differ_from_the_held_out_ones(fairvq):
     # The keys are spread evenly, so the widest range that is free in the training rows holds held-out ones.
     real = pd.DataFrame({"ref": [f"K{number:03}" for number in range(0, 1000, 10)], "kind": ["a", "b"] * 50})

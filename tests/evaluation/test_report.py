@@ -116,7 +116,8 @@ def test_a_frontier_says_which_outcome_it_takes_for_the_good_one(loans, report):
     rows = loans(900, 0, gap=4)[["sex", "approved"]].assign(noise=range(900))
     model = FairDiffuseVQVAE(random_state=0, epochs=1, verbose=False, config={"trees": False})
     model.fit(rows[:400], protected="sex", outcome="approved", roles={"noise": "number"})
-    found = frontier(model, rows[:400], rows[400:], strengths=[1])
+    found = frontier(model, rows[:400], rows[400:], strengths=[1], selection_rate=0.3)
+    assert found.table.loc[1, "selection_rate"] == found.real["selection_rate"] == 0.3
     assert "takes it to be “approved” equal to" in found.note
     assert str(found).endswith("settles it.")
     assert found.note in replace(report, profiles=()).with_frontier(found).to_html()

@@ -1,34 +1,40 @@
 """The measurements that `evaluate` and `frontier` take."""
 
+from synthcity_fairvq.evaluation.metrics.cells import without_small_cells
 from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios
+from synthcity_fairvq.evaluation.metrics.estimator import Estimator
 from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold, shapes_and_trends
+from synthcity_fairvq.evaluation.metrics.impact import impact_tables
 from synthcity_fairvq.evaluation.metrics.outcome import Target
+from synthcity_fairvq.evaluation.metrics.parity import judge_parity
 from synthcity_fairvq.evaluation.metrics.privacy import Privacy, assess_privacy, privacy_figures
 from synthcity_fairvq.evaluation.metrics.profiles import Marginal, profile
 from synthcity_fairvq.evaluation.metrics.ratios import FEWEST_OF_EACH_OUTCOME
-from synthcity_fairvq.evaluation.metrics.released import table_rates
-from synthcity_fairvq.evaluation.metrics.tables import Tables, read
-from synthcity_fairvq.evaluation.metrics.tstr import METRICS, MODELS, TSTR, DownstreamModel, Source
+from synthcity_fairvq.evaluation.metrics.released import table_gaps, table_rates
+from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
+from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
 from synthcity_fairvq.evaluation.metrics.verdict import (
     NOT_ASSESSED,
     Metrics,
     Verdict,
     judge_accuracy,
     judge_copying,
-    judge_parity,
     not_assessed,
 )
 
 __all__ = [
     "FEWEST_OF_EACH_OUTCOME",
+    "KINDS_OF_RATIO",
     "METRICS",
-    "MODELS",
     "NOT_ASSESSED",
     "TSTR",
+    "Audit",
     "DownstreamModel",
+    "Estimator",
     "Marginal",
     "Metrics",
     "Privacy",
+    "Rows",
     "Source",
     "Tables",
     "Target",
@@ -37,6 +43,7 @@ __all__ = [
     "assess_privacy",
     "detection_auc",
     "downstream_ratios",
+    "impact_tables",
     "judge_accuracy",
     "judge_copying",
     "judge_parity",
@@ -44,7 +51,8 @@ __all__ = [
     "not_assessed",
     "privacy_figures",
     "profile",
-    "read",
     "shapes_and_trends",
+    "table_gaps",
     "table_rates",
+    "without_small_cells",
 ]

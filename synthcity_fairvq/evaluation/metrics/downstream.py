@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+from scipy.special import softmax
 
 from synthcity_fairvq.evaluation.metrics.ratios import Decisions
 from synthcity_fairvq.table import Indices, Mask, Values
 
-Learner = Literal["trees", "linear"]
+Learner = Literal["trees", "linear", "estimator"]
 
 MOST_LABELS = 256
 _FLOAT32_LIMIT = 1e30
@@ -44,10 +46,13 @@ def predict(
     *,
     categorical: Mask,
     n_classes: int | None,
-    learner: Learner = "trees",
+    on_vectors: Callable[[], Any] | None = None,
     seed: int = 0,
 ) -> np.ndarray:
     """Train on `features` and `target`, and score the `asked` rows.
+
+    Args:
+        on_vectors: Makes a model for one-hot labels and standardised numbers, to use in place of boosted trees.
 
     Returns:
         (rows, n_classes) probabilities; or (rows,) predictions where `n_classes` is None and the target is a number.
@@ -56,16 +61,27 @@ def predict(
     features, asked = (np.clip(table, -_FLOAT32_LIMIT, _FLOAT32_LIMIT) for table in (features, asked))
 
     def model(n_seen: int | None) -> Any:
-        return _trees(categorical, n_seen, seed) if learner == "trees" else _linear(categorical, n_seen)
+        return _trees(categorical, n_seen, seed) if on_vectors is None else _encoding(categorical, on_vectors())
 
     if n_classes is None:
         # Trees work in float32 and ignore tiny gains, so they get the target in standard units.
         centre, scale = target.mean(), target.std() or 1.0
         return centre + scale * model(None).fit(features, (target - centre) / scale).predict(asked).astype(float)
     seen, codes = np.unique(target.astype(int), return_inverse=True)
-    chances = np.zeros((len(asked), n_classes))
-    chances[:, seen] = model(len(seen)).fit(features, codes).predict_proba(asked) if len(seen) > 1 else 1.0
-    return chances
+    scores = np.zeros((len(asked), n_classes))
+    scores[:, seen] = class_scores(model(len(seen)).fit(features, codes), asked) if len(seen) > 1 else 1.0
+    return scores
+
+
+def class_scores(model: Any, features: Any) -> np.ndarray:
+    """(rows, classes): probabilities, or for a model without them, scores in the same order."""
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(features)
+    if not hasattr(model, "decision_function"):
+        raise TypeError("the outcome has classes, so the model needs predict_proba or decision_function")
+    margins = model.decision_function(features)
+    margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+    return softmax(margins / (np.abs(margins).max() or 1), axis=1)
 
 
 def _trees(categorical: Mask, n_classes: int | None, seed: int) -> Any:
@@ -85,18 +101,26 @@ def _trees(categorical: Mask, n_classes: int | None, seed: int) -> Any:
     )
 
 
-def _linear(categorical: Mask, n_classes: int | None) -> Any:
+def linear(n_classes: int | None) -> Any:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    return Ridge() if n_classes is None else LogisticRegression(max_iter=300)
+
+
+def _encoding(categorical: Mask, model: Any) -> Any:
     from sklearn.compose import make_column_transformer
     from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
     impute = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     vectors = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore"), categorical), (make_pipeline(impute, StandardScaler()), ~categorical)
+        (OneHotEncoder(handle_unknown="ignore"), categorical),
+        (make_pipeline(impute, StandardScaler()), ~categorical),
+        # Not every model takes a sparse matrix, but the linear ones do, and are much faster on one.
+        sparse_threshold=0.3 if type(model).__module__.startswith("sklearn.linear_model") else 0,
     )
-    return make_pipeline(vectors, Ridge() if n_classes is None else LogisticRegression(max_iter=300))
+    return make_pipeline(vectors, model)
 
 
 def downstream_ratios(

@@ -28,7 +28,7 @@ def shapes_and_trends(tables: Tables, rng: np.random.Generator) -> tuple[pd.Data
     """
     width = len(tables.columns)
     n_rows = min(2 * affordable_rows(width), _MOST_ROWS)
-    samples = [rows[pick(len(rows), n_rows, rng)] for rows in (tables.train, tables.synthetic)]
+    samples = [rows[pick(len(rows), n_rows, rng)] for rows in (tables.train.values, tables.synthetic.values)]
     real, made = recode(samples, tables.categorical, _MOST_LABELS)
     blocks = np.array_split(rng.permutation(width), -(-width // max(2, 2 * _MOST_PAIRS // width + 1)))
     scored = [_quality(real, made, np.sort(block), tables.categorical) for block in blocks]
@@ -89,11 +89,11 @@ def _quality(real: Values, made: Values, block: np.ndarray, categorical: Mask) -
 def detection_auc(tables: Tables, rng: np.random.Generator) -> float | None:
     """How well boosted trees tell synthetic rows from held-out real ones, cross-validated."""
     holdout = tables.holdout
-    if holdout is None or len(tables.synthetic) < FEWEST_ROWS or holdout.people.max() + 1 < _FOLDS:
+    if holdout is None or len(tables.synthetic.values) < FEWEST_ROWS or holdout.people.max() + 1 < _FOLDS:
         return None
-    n = min(len(holdout.values), len(tables.synthetic), affordable_rows(len(tables.columns)) // 2, 10_000)
+    n = min(len(holdout.values), len(tables.synthetic.values), affordable_rows(len(tables.columns)) // 2, 10_000)
     real = pick(len(holdout.values), n, rng)
-    rows = np.vstack([holdout.values[real], tables.synthetic[pick(len(tables.synthetic), n, rng)]])
+    rows = np.vstack([holdout.values[real], tables.synthetic.values[pick(len(tables.synthetic.values), n, rng)]])
     is_synthetic = np.repeat([0, 1], n)
     # A person's rows stay in one fold, or the trees would learn to recognise people.
     fold = np.concatenate([People(each).folds(_FOLDS, rng) for each in (holdout.people[real], np.arange(n))])
@@ -106,13 +106,13 @@ def detection_auc(tables: Tables, rng: np.random.Generator) -> float | None:
 
 def manifold(tables: Tables, rng: np.random.Generator) -> dict[str, float | None]:
     """Precision and recall (Kynkäänniemi et al., 2019) of the synthetic rows, and of the holdout for comparison."""
-    others = {"": tables.synthetic} | ({} if tables.holdout is None else {"holdout_": tables.holdout.values})
+    others = {"": tables.synthetic.values} | ({} if tables.holdout is None else {"holdout_": tables.holdout.values})
     metrics: dict[str, float | None] = dict.fromkeys(["precision", "recall", "holdout_precision", "holdout_recall"])
-    n = min(2_000, len(tables.train), *map(len, others.values()))  # both metrics change with the sample's size
+    n = min(2_000, len(tables.train.values), *map(len, others.values()))  # both metrics change with the sample's size
     if n < FEWEST_ROWS:
         return metrics
-    space = Space.fit(tables.train, tables.n_codes, tables.without(), rng)
-    real = space.points(tables.train[pick(len(tables.train), n, rng)])
+    space = Space.fit(tables.train.values, tables.n_codes, tables.without(), rng)
+    real = space.points(tables.train.values[pick(len(tables.train.values), n, rng)])
     for prefix, rows in others.items():
         points = space.points(rows[pick(len(rows), n, rng)])
         metrics |= {f"{prefix}precision": _covered(points, real), f"{prefix}recall": _covered(real, points)}

@@ -59,7 +59,7 @@ class Target:
         check_favorable(tables.table, tables.safe, name, favorable)
         found = Classes.fit(column, cells.to_numpy(), tables.table.field(name).as_modelled(favorable)).cells
         # The models see the classes in an order that neither their spelling nor `favorable` decides.
-        counts = pd.Series(tables.train[:, index]).value_counts(sort=False)
+        counts = pd.Series(tables.train.values[:, index]).value_counts(sort=False)
         counts = counts.reindex(counts.index.union(found, sort=False), fill_value=0).sort_values(kind="stable")
         ranked, named = counts.index[counts.index.isin(found)], found[: int(favorable is not None)]
         kept = [*named, *ranked.drop(named)[::-1]][:_MOST_SHOWN]

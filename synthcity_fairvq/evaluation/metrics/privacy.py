@@ -74,15 +74,17 @@ def assess_privacy(
     used = tables.without(outcome)
     if not used.any():
         return privacy
-    known = fingerprints(tables.train[:, used])
-    space = Space.fit(tables.train, tables.n_codes, used, rng)
+    known = fingerprints(tables.train.values[:, used])
+    space = Space.fit(tables.train.values, tables.n_codes, used, rng)
     # Every real row is searched, since a sample would miss most copies; long tables get fewer probes instead.
-    n_probes = int(np.clip(400_000_000 // len(tables.train), 1_000, 10_000))
+    n_probes = int(np.clip(400_000_000 // len(tables.train.values), 1_000, 10_000))
 
-    others = {"synthetic": tables.synthetic} | ({} if tables.holdout is None else {"holdout": tables.holdout.values})
+    others = {"synthetic": tables.synthetic.values} | (
+        {} if tables.holdout is None else {"holdout": tables.holdout.values}
+    )
     for name, rows in others.items():
         prefix = "holdout_" if name == "holdout" else ""
-        distance, _ = space.nearest(rows[pick(len(rows), n_probes // 4, rng)], tables.train, 2)
+        distance, _ = space.nearest(rows[pick(len(rows), n_probes // 4, rng)], tables.train.values, 2)
         first, second = distance[:, 0], distance[:, -1]
         privacy.metrics |= {
             f"{prefix}copies": float(pd.Series(fingerprints(rows[:, used])).isin(known).mean()),
@@ -93,14 +95,14 @@ def assess_privacy(
 
     copies = privacy.metrics["copies"] or 0.0
     natural = privacy.metrics["natural_copies"] = natural_matches(known, tables.safe.people)
-    if exceeds(copies, len(tables.synthetic), natural, len(known)):
+    if exceeds(copies, len(tables.synthetic.values), natural, len(known)):
         privacy.signs.append(f"{copies:.1%} of synthetic rows equal a training row, where chance gives {natural:.1%}.")
     if tables.holdout is not None:
-        real = np.vstack([tables.train, tables.holdout.values])
-        probes = tables.synthetic[pick(len(tables.synthetic), n_probes, rng)]
+        real = np.vstack([tables.train.values, tables.holdout.values])
+        probes = tables.synthetic.values[pick(len(tables.synthetic.values), n_probes, rng)]
         # Chance moves both figures by the number of people, however many rows each has.
         heads = tables.safe.n_people, len(np.unique(tables.holdout.people))
-        _memorised(privacy, space, probes, real, fingerprints(real[:, used]), len(tables.train), sum(heads), rng)
+        _memorised(privacy, space, probes, real, fingerprints(real[:, used]), len(tables.train.values), sum(heads), rng)
         _membership(privacy, space, tables, tables.holdout.values, n_probes // 4, heads, rng)
     return privacy
 
@@ -143,8 +145,8 @@ def _membership(
     rng: np.random.Generator,
 ) -> None:
     """An attacker holds a real row and guesses, from its distance to the synthetic rows, if it was trained on."""
-    members, others = (rows[pick(len(rows), n_probes, rng)] for rows in (tables.train, holdout))
-    distance, _ = space.nearest(np.vstack([members, others]), tables.synthetic, 1)
+    members, others = (rows[pick(len(rows), n_probes, rng)] for rows in (tables.train.values, holdout))
+    distance, _ = space.nearest(np.vstack([members, others]), tables.synthetic.values, 1)
     is_member = np.arange(len(distance)) < len(members)
     auc = privacy.metrics["membership_auc"] = float(roc_auc_score(is_member, -distance[:, 0]))
     if auc - 0.5 > max(0.05, 3 * np.sqrt(sum(1 / min(count, n_probes) for count in heads) / 12)):

@@ -37,7 +37,7 @@ def profile(tables: Tables, j: int, error: float) -> Marginal | None:
     column, safe = tables.columns[j], tables.safe
     if column.labels is not None:
         rest = len(column.labels)
-        counts = np.bincount(np.nan_to_num(tables.train[:, j], nan=rest).astype(int), minlength=rest + 1)[:rest]
+        counts = np.bincount(np.nan_to_num(tables.train.values[:, j], nan=rest).astype(int), minlength=rest + 1)[:rest]
         shown = pd.Index([*np.argsort(-counts, kind="stable")[:_LABELS], np.nan])
         names = [*(str(column.labels[int(k)]) for k in shown[:-1]), "(blank)", "(all others)"]
         shares = _shares(tables, j, lambda cells: shown.get_indexer(cells) % len(names), len(names)).set_axis(names)
@@ -64,8 +64,8 @@ def _shares(tables: Tables, j: int, part_of: Callable[[np.ndarray], Indices], n_
     """The share of each table's rows in each part; 0 where too few people are. Part -1 is not counted."""
     shares = {}
     for side, rows in (("real", tables.train), ("synthetic", tables.synthetic)):
-        parts = part_of(rows[:, j])
-        people = People(tables.safe.people if side == "real" else np.arange(len(rows)), tables.safe.min_count)
+        parts = part_of(rows.values[:, j])
+        people = People(rows.people, tables.safe.min_count)
         enough = people.holding(parts, n_parts) >= people.min_count
         shares[side] = enough * np.bincount(parts[parts >= 0], minlength=n_parts) / len(rows)
     return pd.DataFrame(shares)

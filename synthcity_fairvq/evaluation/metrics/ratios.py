@@ -8,19 +8,30 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Protocol
 
 import numpy as np
 
 from synthcity_fairvq.table import Indices, Mask
 
-_RESAMPLES = 4_000
+RESAMPLES = 4_000
 _TAIL = 0.025
+Z_95 = -NormalDist().inv_cdf(_TAIL)
 FEWEST_OF_EACH_OUTCOME = 5
 
 
 def smallest_group(n_rows: int) -> int:
     """The fewest rows that a group needs, out of `n_rows` scored ones, to enter a ratio."""
     return max(20, min(100, n_rows // 20))
+
+
+class Estimates(Protocol):
+    """A share for each group, and how uncertain they are."""
+
+    @property
+    def shares(self) -> np.ndarray: ...
+
+    def resample(self, rng: np.random.Generator, rows_per_person: float) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -30,24 +41,28 @@ class Rates:
     hits: Indices
     totals: Indices
 
+    @property
+    def shares(self) -> np.ndarray:
+        return self.hits / self.totals
+
     def resample(self, rng: np.random.Generator, rows_per_person: float) -> np.ndarray:
         """(resamples, groups) by the Bayesian bootstrap.
 
         Jeffreys' half counts keep a rate of 0 or 1 from looking certain. A person's rows count as one.
         """
         hits, misses = self.hits / rows_per_person, (self.totals - self.hits) / rows_per_person
-        return rng.beta(hits + 0.5, misses + 0.5, size=(_RESAMPLES, len(hits)))
+        return rng.beta(hits + 0.5, misses + 0.5, size=(RESAMPLES, len(hits)))
 
 
 @dataclass(frozen=True)
 class Ratio:
     """The lowest group's rate over the highest group's, for the least equal of some kinds of rate."""
 
-    rates: tuple[Rates, ...]
+    rates: tuple[Estimates, ...]
 
     @property
     def value(self) -> float | None:
-        shares = [rates.hits / rates.totals for rates in self.rates]
+        shares = [rates.shares for rates in self.rates]
         return min((float(share.min() / share.max()) for share in shares), default=None)
 
     def interval(self, rng: np.random.Generator, rows_per_person: float = 1.0) -> tuple[float | None, float | None]:
@@ -61,8 +76,8 @@ class Ratio:
         logs = [np.log(d) for d in draws]
         z = -NormalDist().inv_cdf(_TAIL / sum(d.shape[1] * (d.shape[1] - 1) / 2 for d in draws))
         high = min(
-            (np.subtract.outer(mean, mean) + z * np.sqrt(np.add.outer(variance, variance))).min()
-            for mean, variance in ((log.mean(axis=0), log.var(axis=0)) for log in logs)
+            (np.subtract.outer(mean, mean) + z * np.sqrt(abs(np.add.outer(c.diagonal(), c.diagonal()) - 2 * c))).min()
+            for mean, c in ((log.mean(axis=0), np.cov(log.T)) for log in logs)
         )
         return min(float(low), value), max(min(float(np.exp(high)), 1.0), value)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 import pandas as pd
 
+from synthcity_fairvq.evaluation.metrics.gaps import Adjusted
 from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import smallest_group
 from synthcity_fairvq.evaluation.metrics.tables import Tables
@@ -29,11 +32,28 @@ def table_rates(
     return rates, {name: found[reading][1][name] for name, reading in behind.items()}, behind
 
 
+def table_gaps(
+    tables: Tables, groups: Groups, outcome: Target, reading: int, legitimate: Sequence[Hashable]
+) -> list[pd.DataFrame]:
+    """Each table's raw, explained and remaining gaps: in the share selected, or in a continuous outcome's units."""
+    found, factors = [], tables.table.indices(legitimate)
+    for side, rows in (("real", tables.train), ("synthetic", tables.synthetic)):
+        rows = rows[~np.isnan(outcome.targets(rows.values))]
+        targets = outcome.targets(rows.values)
+        measure = targets if outcome.n_classes is None else outcome.is_selected(targets, reading)
+        group = groups.of(rows.values)
+        if fit := Adjusted.fit(measure, group, rows.values[:, factors], tables.categorical[factors], rows.people):
+            gaps = fit.gaps(groups.names, int(groups.real_shares.argmax()), len(rows) / rows.n_people)
+            found.append(gaps.assign(of="table", rows=side))
+    return found
+
+
 def _rates(tables: Tables, groups: Groups | None, outcome: Target | None, reading: int) -> tuple[pd.DataFrame, Figures]:
     """Under one reading. A group's row is missing where too few people are in it."""
     metrics: Figures = {}
     rates = pd.DataFrame(index=pd.Index(groups.names if groups else [], name="group"))
-    for side, prefix, rows in (("synthetic", "", tables.synthetic), ("real", "real_", tables.train)):
+    for side, prefix, table in (("synthetic", "", tables.synthetic), ("real", "real_", tables.train)):
+        rows = table.values
         selected = pd.Series(np.nan, index=range(len(rows)))
         if outcome is not None:
             targets = outcome.targets(rows)
@@ -42,8 +62,7 @@ def _rates(tables: Tables, groups: Groups | None, outcome: Target | None, readin
         metrics[f"{prefix}table_parity_ratio"] = None
         if groups is None:
             continue
-        people = tables.safe.people if side == "real" else np.arange(len(rows))
-        by_group = pd.DataFrame({"selected": selected, "person": people}).groupby(groups.of(rows))
+        by_group = pd.DataFrame({"selected": selected, "person": table.people}).groupby(groups.of(rows))
         shown = by_group["person"].nunique() >= tables.safe.min_count
         known = by_group["selected"].count()
         found = pd.DataFrame({"rows": by_group.size(), "rate": by_group["selected"].mean()})[shown]

@@ -21,11 +21,39 @@ NAMESAKES = 0.05
 
 
 @dataclass(frozen=True)
-class Holdout:
-    """Real rows that the generator never saw, and who each belongs to."""
+class Rows:
+    """One table as the user has it and as numbers, and who each row belongs to."""
 
+    frame: pd.DataFrame
     values: Values
     people: Indices
+
+    @classmethod
+    def read(cls, table: Table, key: Sequence[Hashable], frame: pd.DataFrame, argument: str) -> Rows:
+        """Any error names the `argument` that `frame` came as. Without the `key` columns, each row is a person."""
+        try:
+            values = table.read(frame)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{argument}: {error}") from error
+        if len(values) == 0:
+            raise ValueError(f"{argument} has no rows.")
+        has_key = key and set(key) <= set(frame)
+        return cls(frame, values, people_by(frame[list(key)]) if has_key else np.arange(len(frame)))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Mask | Indices) -> Rows:
+        return Rows(self.frame.iloc[rows], self.values[rows], pd.factorize(self.people[rows])[0])
+
+    @cached_property
+    def n_people(self) -> int:
+        return len(np.unique(self.people))
+
+    @cached_property
+    def effective_size(self) -> float:
+        """How many independent rows these are worth, if each person's rows were all alike (Kish, 1965)."""
+        return len(self) ** 2 / float((np.bincount(self.people).astype(float) ** 2).sum())
 
 
 @dataclass(frozen=True)
@@ -40,9 +68,9 @@ class Tables:
 
     table: Table
     safe: TrainingRows
-    train: Values
-    synthetic: Values
-    holdout: Holdout | None
+    train: Rows
+    synthetic: Rows
+    holdout: Rows | None
     no_holdout: str
 
     @classmethod
@@ -58,22 +86,21 @@ class Tables:
         named = settle_columns(options, train.columns)
         of_table = select(TableOptions, options, {"rules": False})
         table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
-        real, made = table.read(train), read(table, synthetic, "synthetic")
+        real, made = Rows(train, table.read(train), safe.people), Rows.read(table, safe.key, synthetic, "synthetic")
         if holdout is None:
             return cls(table, safe, real, made, None, "no holdout was given")
         if lacking := [name for name in safe.key if name not in holdout and name == named["entity"]]:
             raise ValueError(f"holdout lacks the entity column {lacking[0]!r}.")
-        people, shared = np.arange(len(holdout)), 0.0
+        held, shared = Rows.read(table, safe.key, holdout, "holdout"), 0.0
         if (key := list(safe.key)) and set(key) <= set(holdout):
             known, people = np.split(people_by(pd.concat([train[key], holdout[key]])), [len(train)])
-            people, shared = pd.factorize(people)[0], np.isin(people, known).mean()
-        held = Holdout(read(table, holdout, "holdout"), people)
+            shared = np.isin(people, known).mean()
         if len(holdout) < FEWEST_ROWS:
             return cls(table, safe, real, made, None, f"the holdout has fewer than {FEWEST_ROWS} rows")
         if shared > (0 if named["entity"] is not None else NAMESAKES):
             return cls(table, safe, real, made, None, "the holdout shares people with the training rows")
-        prints = pd.Series(fingerprints(real), train.index), pd.Series(fingerprints(held.values), holdout.index)
-        if _overlaps(*prints, safe.people):
+        prints = [pd.Series(fingerprints(rows.values), rows.frame.index) for rows in (real, held)]
+        if _overlaps(prints[0], prints[1], safe.people):
             return cls(table, safe, real, made, None, "the holdout overlaps the training rows")
         return cls(table, safe, real, made, held, "")
 
@@ -96,22 +123,11 @@ class Tables:
         return self.n_codes > 0
 
     def groups(self, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Groups:
-        everyone = [self.train, self.synthetic, *([self.holdout.values] if self.holdout else [])]
+        everyone = [rows.values for rows in (self.train, self.synthetic, self.holdout) if rows]
         return Groups.named(self.table, self.safe, protected, bins).with_rest(*everyone)
 
     def without(self, *names: Hashable) -> Mask:
         return np.array([source not in names for source in self.table.sources], dtype=bool)
-
-
-def read(table: Table, frame: pd.DataFrame, argument: str) -> Values:
-    """`frame` as numbers, with any error naming the `argument` that it came as."""
-    try:
-        values = table.read(frame)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{argument}: {error}") from error
-    if len(values) == 0:
-        raise ValueError(f"{argument} has no rows.")
-    return values
 
 
 def _overlaps(train: pd.Series, holdout: pd.Series, people: Indices) -> bool:

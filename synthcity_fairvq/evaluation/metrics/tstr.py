@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import product
 from typing import Literal, NamedTuple, get_args
 
@@ -12,26 +12,29 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score, mean_absolute_error, mean_squared_error, r2_score, roc_auc_score
 
-from synthcity_fairvq.evaluation.metrics.downstream import Learner, affordable_rows, pick, predict
+from synthcity_fairvq.evaluation.metrics.downstream import Learner, affordable_rows, linear, pick, predict
+from synthcity_fairvq.evaluation.metrics.estimator import Estimator
+from synthcity_fairvq.evaluation.metrics.gaps import Adjusted
 from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import Decisions, Rates, Ratio
-from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Tables
+from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Rows, Tables
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.table import Indices, Mask
 
 Source = Literal["synthetic", "real"]
 
 ACCURACY = ("auc", "f1", "r2", "mse", "mae")
-RATIOS = tuple(f"{name}_ratio{end}" for name in ("parity", "odds") for end in ("", "_low", "_high"))
-METRICS = (*ACCURACY, *RATIOS)
-_SHARES = np.arange(5, 100, 5) / 100
+KINDS_OF_RATIO = ("parity_ratio", "odds_ratio", "conditional_parity_ratio")
+RATIOS = tuple(name + end for name in KINDS_OF_RATIO for end in ("", "_low", "_high"))
+METRICS = (*ACCURACY, *RATIOS, "selection_rate")
+SHARES = np.arange(5, 100, 5) / 100
 
 
 class DownstreamModel(NamedTuple):
     """One downstream model. A blind one is not given the protected columns."""
 
     trained_on: Source
-    learner: Learner = "trees"
+    learner: Learner
     blind: bool = False
 
     @property
@@ -40,62 +43,128 @@ class DownstreamModel(NamedTuple):
         return "real_" * (self.trained_on == "real") + "linear_" * (self.learner == "linear") + "blind_" * self.blind
 
 
-MODELS = [DownstreamModel(*kind) for kind in product(get_args(Source), get_args(Learner), (False, True))]
-
-
 @dataclass(frozen=True)
+class Audit:
+    """What the user has said of the model that they will deploy."""
+
+    selection_rate: float | None = None
+    legitimate: tuple[Hashable, ...] = ()
+    estimator: Estimator | None = None
+
+    @property
+    def learner(self) -> Learner:
+        """The one that verdicts rest on. The linear model is a cross-check."""
+        return "trees" if self.estimator is None else "estimator"
+
+    @property
+    def models(self) -> list[DownstreamModel]:
+        learners: tuple[Learner, ...] = (self.learner, "linear")
+        return [DownstreamModel(*kind) for kind in product(get_args(Source), learners, (False, True))]
+
+
+@dataclass
 class TSTR:
     """What some models say of the held-out rows whose outcome is known.
 
     Attributes:
-        target, group: (rows,), for those rows. Without protected columns there is one group, and no ratio.
+        groups: Without protected columns there are none, and no ratio.
         scores: For each model that could be trained, its probabilities of each class or its predicted numbers.
+        refusal: Why the user's estimator was given encoded columns, if it was.
     """
 
+    tables: Tables
+    held: Rows
     outcome: Target
-    target: np.ndarray
-    group: Indices
-    names: tuple[str, ...]
-    rows_per_person: float
-    scores: dict[DownstreamModel, np.ndarray]
+    groups: Groups | None
+    audit: Audit
     seed: int
+    scores: dict[DownstreamModel, np.ndarray] = field(default_factory=dict)
+    refusal: str = ""
+    _adjustments: dict[tuple[DownstreamModel, int], Adjusted | None] = field(default_factory=dict)
 
     @classmethod
     def run(
-        cls, tables: Tables, outcome: Target, groups: Groups | None, models: Iterable[DownstreamModel], seed: int
+        cls,
+        tables: Tables,
+        outcome: Target,
+        groups: Groups | None,
+        audit: Audit,
+        models: Iterable[DownstreamModel],
+        seed: int,
     ) -> TSTR | None:
         """None where there are too few held-out outcomes to test on."""
         if tables.holdout is None:
             return None
-        rng = np.random.default_rng(seed)
-        width = len(tables.columns)
-        known = np.flatnonzero(~np.isnan(outcome.targets(tables.holdout.values)))
-        known = known[pick(len(known), 5 * affordable_rows(width), rng)]
-        if len(known) < FEWEST_ROWS:
+
+        def known(rows: Rows, at_most: int) -> Rows:
+            some = np.flatnonzero(~np.isnan(outcome.targets(rows.values)))
+            return rows[some[pick(len(some), at_most, np.random.default_rng(seed))]]
+
+        n_rows = affordable_rows(len(tables.columns))
+        if len(held := known(tables.holdout, 5 * n_rows)) < FEWEST_ROWS:
             return None
-        held = tables.holdout.values[known]
-        scores = {}
+        tstr = cls(tables, held, outcome, groups, audit, seed)
         for model in models:
-            rows = tables.train if model.trained_on == "real" else tables.synthetic
-            target = outcome.targets(rows)
-            some = np.flatnonzero(~np.isnan(target))
-            some = some[pick(len(some), affordable_rows(width), np.random.default_rng(seed))]
-            hidden = [outcome.index, *(groups.columns if groups and model.blind else ())]
-            seen = np.setdiff1d(np.arange(width), hidden)
-            if len(some) and len(seen):
-                scores[model] = predict(
-                    rows[np.ix_(some, seen)],
-                    target[some],
-                    held[:, seen],
-                    categorical=tables.categorical[seen],
-                    n_classes=outcome.n_classes,
-                    learner=model.learner,
-                    seed=seed,
-                )
-        group = np.zeros(len(held), dtype=np.int64) if groups is None else groups.of(held)
-        names = ("everyone",) if groups is None else groups.names
-        per_person = len(held) / len(np.unique(tables.holdout.people[known]))
-        return cls(outcome, outcome.targets(held), group, names, per_person, scores, seed)
+            tstr._train(model, known(tables.train if model.trained_on == "real" else tables.synthetic, n_rows))
+        return tstr
+
+    def _train(self, model: DownstreamModel, rows: Rows) -> None:
+        outcome, table, estimator = self.outcome, self.tables.table, self.audit.estimator
+        hidden = [table.sources[j] for j in self.groups.columns] if self.groups and model.blind else []
+        seen = self.tables.without(outcome.name, *hidden)
+        if not (len(rows) and seen.any()):
+            return
+        on_values = partial(
+            predict,
+            rows.values[:, seen],
+            outcome.targets(rows.values),
+            self.held.values[:, seen],
+            categorical=self.tables.categorical[seen],
+            n_classes=outcome.n_classes,
+            seed=self.seed,
+        )
+        if model.learner == "linear":
+            self.scores[model] = on_values(on_vectors=partial(linear, outcome.n_classes))
+        elif estimator is None:
+            self.scores[model] = on_values()
+        else:
+            try:
+                self.scores[model] = estimator.on_frames(rows, self.held, outcome, hidden, self.seed)
+            except (TypeError, ValueError, KeyError) as refusal:  # a bare model reads no text and no missing value
+                self.refusal = type(refusal).__name__  # its message may quote a cell
+                try:
+                    self.scores[model] = on_values(on_vectors=partial(estimator.copy, self.seed))
+                except (TypeError, ValueError, KeyError):
+                    raise ValueError(f"estimator failed on the {model.trained_on} rows: {refusal}") from refusal
+
+    @cached_property
+    def target(self) -> np.ndarray:
+        return self.outcome.targets(self.held.values)
+
+    @cached_property
+    def group(self) -> Indices:
+        return np.zeros(len(self.held), dtype=np.int64) if self.groups is None else self.groups.of(self.held.values)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return ("everyone",) if self.groups is None else self.groups.names
+
+    @property
+    def rows_per_person(self) -> float:
+        return len(self.held) / self.held.n_people
+
+    @property
+    def headline(self) -> DownstreamModel:
+        return DownstreamModel("synthetic", self.audit.learner)
+
+    @property
+    def shown(self) -> list[DownstreamModel]:
+        """The models whose decisions are given by group."""
+        return [model for model in self.scores if self.groups and model.learner == self.audit.learner]
+
+    @property
+    def judged(self) -> list[DownstreamModel]:
+        return [model for model in self.shown if model.trained_on == "synthetic"]
 
     @cached_property
     def ratios(self) -> dict[DownstreamModel, dict[int, dict[str, float | None]]]:
@@ -119,15 +188,34 @@ class TSTR:
     @cached_property
     def focus(self) -> int:
         """The reading of the headline parity ratio, and so of the rates by group."""
-        return self.reading(DownstreamModel("synthetic"))
+        return self.reading(self.headline)
+
+    def selected(self, model: DownstreamModel, reading: int | None = None) -> Mask:
+        """The best-scored share that the user named. Else a number's better half, or the rows of the likeliest class."""
+        reading = self.focus if reading is None else reading
+        if self.audit.selection_rate is None and self.outcome.n_classes is not None:
+            return self.scores[model].argmax(axis=1) == reading
+        return self._places(model, reading) < (self.audit.selection_rate or 0.5)
 
     def decisions(self, model: DownstreamModel, reading: int | None = None) -> Decisions:
-        """A model selects the rows whose likeliest class is the good one; for a number, the better-scored half."""
-        reading = self.focus if reading is None else reading
-        if self.outcome.n_classes is None:
-            merit = self._merit(model, reading)
-            return self._count(merit > np.median(merit), reading)
-        return self._count(self.scores[model].argmax(axis=1) == reading, reading)
+        return self._count(self.selected(model, reading), self.focus if reading is None else reading)
+
+    def _places(self, model: DownstreamModel, reading: int) -> np.ndarray:
+        """Each row's place from the best, between 0 and 1. Lots settle ties, but a constant score selects nobody."""
+        merit = self._merit(model, reading)
+        lots = np.random.default_rng(self.seed).random(len(merit))
+        return (np.argsort(np.lexsort((lots, -merit))) + 0.5) / len(merit) if np.ptp(merit) else np.ones(len(merit))
+
+    def adjusted(self, model: DownstreamModel, reading: int) -> Adjusted | None:
+        """The groups' selection rates among rows with the same legitimate factors."""
+        if not self.audit.legitimate or self.decisions(model, reading).parity.value is None:
+            return None
+        if (model, reading) not in self._adjustments:
+            at, held = self.tables.table.indices(self.audit.legitimate), self.held
+            self._adjustments[model, reading] = Adjusted.fit(
+                self.selected(model, reading), self.group, held.values[:, at], self.tables.categorical[at], held.people
+            )
+        return self._adjustments[model, reading]
 
     def _merit(self, model: DownstreamModel, reading: int) -> np.ndarray:
         scores = self.scores[model]
@@ -140,7 +228,9 @@ class TSTR:
     def models(self) -> dict[DownstreamModel, dict[str, float | None]]:
         """Every metric of every model. A ratio, and each end of its interval, is the lowest under any reading."""
         return {
-            model: self._accuracy(model) | {name: found[self.reading(model, name)][name] for name in RATIOS}
+            model: self._accuracy(model)
+            | {name: found[self.reading(model, name)][name] for name in RATIOS}
+            | {"selection_rate": found[self.focus]["selection_rate"]}
             for model, found in self.ratios.items()
         }
 
@@ -164,8 +254,9 @@ class TSTR:
     def _ratios(self, model: DownstreamModel, reading: int) -> dict[str, float | None]:
         decisions, rng = self.decisions(model, reading), np.random.default_rng(self.seed)
         odds = Ratio(()) if self.outcome.n_classes is None else decisions.odds  # a number has no error rates
-        found = [(ratio.value, *ratio.interval(rng, self.rows_per_person)) for ratio in (decisions.parity, odds)]
-        return dict(zip(RATIOS, (*found[0], *found[1]), strict=True))
+        alike = Ratio((adjusted,) if (adjusted := self.adjusted(model, reading)) else ())
+        found = [x for r in (decisions.parity, odds, alike) for x in (r.value, *r.interval(rng, self.rows_per_person))]
+        return dict(zip(RATIOS, found, strict=True)) | {"selection_rate": float(self.selected(model, reading).mean())}
 
     def by_group(self, model: DownstreamModel) -> pd.DataFrame:
         """Each group's selection rate, its 95% interval and its error rates; missing where it cannot be measured."""
@@ -184,8 +275,17 @@ class TSTR:
 
     def by_cutoff(self, model: DownstreamModel) -> pd.DataFrame:
         """The parity ratio as the cut-off moves to select from 5% to 95% of the rows."""
-        merit = self._merit(model, self.focus)
-        chosen = [merit > cutoff for cutoff in np.quantile(merit, 1 - _SHARES)]
-        ratios = np.array([self._count(selected, self.focus).parity.value for selected in chosen], dtype=float)
-        found = {"selected": np.mean(chosen, axis=1), "parity_ratio": ratios}
-        return pd.DataFrame({**model._asdict(), **found}).dropna().drop_duplicates("selected")
+        places = self._places(model, self.focus)
+        ratios = np.array([self._count(places < share, self.focus).parity.value for share in SHARES], dtype=float)
+        return pd.DataFrame({**model._asdict(), "selected": SHARES, "parity_ratio": ratios}).dropna()
+
+    def gaps(self) -> list[pd.DataFrame]:
+        """The raw, explained and remaining gaps in each shown model's selection rates."""
+        largest = int(self.groups.real_shares.argmax()) if self.groups else 0
+        return [
+            adjusted.gaps(self.names, largest, self.rows_per_person).assign(
+                of="blind " * model.blind + "model", rows=model.trained_on
+            )
+            for model in self.shown
+            if (adjusted := self.adjusted(model, self.focus))
+        ]

@@ -30,7 +30,9 @@ class Frontier:
     @property
     def ratio(self) -> str:
         """The metric that this notion of fairness is judged by."""
-        return "parity_ratio" if self.fairness == "demographic_parity" else "odds_ratio"
+        if self.fairness != "demographic_parity":
+            return "odds_ratio"
+        return "conditional_parity_ratio" if self.table["conditional_parity_ratio"].notna().any() else "parity_ratio"
 
     @property
     def accuracy(self) -> str:
@@ -44,6 +46,7 @@ class Frontier:
 
     def __str__(self) -> str:
         names = ["auc", "f1", "r2", "parity_ratio", "blind_parity_ratio", "odds_ratio", "blind_odds_ratio"]
+        names += ["conditional_parity_ratio", "blind_conditional_parity_ratio"]
         rows = pd.concat([self.table, self.real.to_frame("real rows").T]).rename_axis(columns="strength")
         text = rows[names].dropna(axis=1, how="all").to_string(float_format="{:.3f}".format, na_rep="-")
         return "\n".join([text, *textwrap.wrap(self.note, 100)])

@@ -26,7 +26,10 @@ def render(report: Any) -> str:
 
 
 def _shown(value: float | None, style: str) -> str:
-    return "–" if pd.isna(value) else format(value, style)
+    if value is None or pd.isna(value):
+        return "–"
+    # Four digits of 12,345 read better as 12,340 than with an exponent.
+    return format(float(f"{value:.4g}"), style.replace(".4g", ".12g")) if ".4g" in style else format(value, style)
 
 
 def _groups(report: Any) -> list[dict]:

@@ -27,9 +27,9 @@ def data_uri(figure: Figure) -> str:
 
 
 def intervals(models: pd.DataFrame) -> Figure:
-    """The parity ratio of each model of boosted trees, with its interval."""
+    """The parity ratio of each model but the linear ones, with its interval."""
     figure, axes = _canvas(4.6, 3.1, x="Parity ratio, with its 95% interval")
-    shown = models[(models["learner"] == "trees") & models["parity_ratio"].notna()]
+    shown = models[(models["learner"] != "linear") & models["parity_ratio"].notna()]
     for y, row in enumerate(shown.itertuples()):
         colour = COLOURS[row.trained_on]
         axes.plot([row.parity_ratio_low, row.parity_ratio_high], [y, y], color=colour, linewidth=2.5, clip_on=False)
@@ -68,10 +68,12 @@ def trade_off(table: pd.DataFrame, real: pd.Series, accuracy: str, ratio: str) -
         colour, label = COLOURS["synthetic"], f"Synthetic, {_HOW[bool(blind)]}"
         style, fill = ("o--", "white") if blind else ("o-", colour)
         axes.plot(x, y, style, color=colour, markerfacecolor=fill, markersize=5, label=label)
+        colour, label = COLOURS["real"], f"Real, {_HOW[bool(blind)]}"
+        at, fill = (real[prefix + accuracy], real[prefix + ratio]), "white" if blind else colour
+        axes.plot(*at, "D", color=colour, markerfacecolor=fill, markersize=6, label=label)
     for strength, row in table.dropna(subset=[accuracy, ratio]).iterrows():
         at = (row[accuracy], row[ratio])
         axes.annotate(f"{strength:g}", at, xytext=(5, 4), textcoords="offset points", color=_INK, fontsize=8)
-    axes.plot(real[accuracy], real[ratio], "D", color=COLOURS["real"], markersize=6, label=f"Real, {_HOW[False]}")
     axes.margins(x=0.1)
     axes.xaxis.set_major_locator(MaxNLocator(6))
     _four_fifths(axes)

@@ -22,12 +22,16 @@ class Subject:
     Attributes:
         rows: The numbers of training, synthetic and usable held-out rows.
         selected: What a row has when it counts towards a group's rate, in words.
+        model: The class of the user's estimator; empty for boosted trees.
     """
 
     rows: tuple[int, int, int]
     protected: tuple[str, ...]
     outcome: str | None
     selected: str
+    model: str
+    legitimate: tuple[str, ...]
+    is_continuous: bool
     altered: bool | None
     min_count: int
 
@@ -51,8 +55,10 @@ class Report:
         columns, pairs: The shape and trend errors, worst first.
         groups: Each group's rows and outcome rate in the real and the synthetic table.
         models: The accuracy and the ratios of each downstream model.
-        decisions: Each group's selection and error rates under each model of boosted trees.
+        decisions: Each group's selection and error rates under each model but the linear ones.
         cutoffs: The parity ratio of those models as they select more people.
+        impact: Their selection rates and impact ratios, by each protected column and by the crossing.
+        gaps: The raw, explained and remaining gaps between groups, if legitimate factors were named.
         distances: Percentiles of the distance to the closest training row.
     """
 
@@ -66,6 +72,8 @@ class Report:
     models: pd.DataFrame
     decisions: pd.DataFrame
     cutoffs: pd.DataFrame
+    impact: pd.DataFrame
+    gaps: pd.DataFrame
     distances: pd.DataFrame
     profiles: tuple[Marginal, ...]
     frontier: Frontier | None = None

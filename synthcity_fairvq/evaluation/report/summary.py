@@ -45,9 +45,12 @@ _SECTIONS = {
     "Parity": (
         _Entry("parity_ratio", "Parity ratio", "1", "The lowest group's selection rate over the highest group's."),
         _Entry("blind_parity_ratio", "Parity ratio, blind", "1", "The same for a model not given the protected data."),
+        _Entry("selection_rate", "Share selected", _AS_REAL, "Of real people, by the model.", style=".1%", always=False),
+        _Entry("conditional_parity_ratio", "Like-for-like ratio", "1", "With equal legitimate factors.", always=False),
+        _Entry("blind_conditional_parity_ratio", "Like-for-like ratio, blind", "1", "The same, blind.", always=False),
         _Entry("linear_parity_ratio", "Parity ratio, linear", "1", "A simpler model, as a cross-check.", always=False),
         _Entry("linear_blind_parity_ratio", "Parity ratio, linear blind", "1", "Simpler, and blind.", always=False),
-        _Entry("odds_ratio", "Equalized odds ratio", "1", "The same for true and false positive rates: the lower."),
+        _Entry("odds_ratio", "Equalized odds ratio", "1", "For true and false positive rates: the lower."),
         _Entry("blind_odds_ratio", "Equalized odds ratio, blind", "1", "Without the protected data.", always=False),
         _Entry("table_parity_ratio", "Parity ratio in the table", "1", "Of the rows themselves, with no model."),
         _Entry(

@@ -1,0 +1,94 @@
+"""Like-for-like comparison of groups: what is left of a gap when the legitimate factors are held equal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import SplineTransformer
+
+from synthcity_fairvq.evaluation.metrics.downstream import predict, recode
+from synthcity_fairvq.evaluation.metrics.ratios import RESAMPLES, Z_95, smallest_group
+from synthcity_fairvq.table import Indices, Mask, People, Values
+
+_MOST_LABELS = 50
+_FEWEST_ALIKE = 5  # rows' worth of overlap between the groups; with less, the factors stand in for the group
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """Each group's mean as it is, and as it would be if all groups had the same factors.
+
+    Attributes:
+        groups: Those that are large enough to compare, the largest first.
+        covariance: Of the adjusted `means`, if every row were a person.
+    """
+
+    groups: Indices
+    raw: np.ndarray
+    means: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, outcome: np.ndarray, group: Indices, factors: Values, categorical: Mask, people: Indices
+    ) -> Adjusted | None:
+        """A partially linear regression (Robinson, 1988). None if no two groups have rows that are alike."""
+        sizes = np.bincount(group)
+        groups = np.argsort(-sizes, kind="stable")[: (sizes >= smallest_group(len(group))).sum()]
+        if len(groups) < 2:
+            return None
+        rows = np.isin(group, groups)
+        outcome, member = outcome[rows].astype(float), (group[rows, None] == groups).astype(float)
+        basis = _basis(outcome, factors[rows], categorical, people[rows])
+        both = np.column_stack([outcome, member[:, 1:]])
+        left = both - basis @ np.linalg.lstsq(basis, both, rcond=1e-8)[0]
+        y, x = left[:, 0], left[:, 1:]
+        if np.linalg.eigvalsh(x.T @ x).min() < _FEWEST_ALIKE:
+            return None
+        weights = np.linalg.solve(x.T @ x, x.T)
+        effects = weights @ y
+        # From effects against the largest group, to differences from the mean of all.
+        centred = (np.eye(len(groups)) - member.mean(axis=0))[:, 1:]
+        influence = centred @ weights * (y - x @ effects) * np.sqrt(len(y) / max(len(y) - basis.shape[1], 1))
+        raw = outcome @ member / member.sum(axis=0)
+        return cls(groups, raw, outcome.mean() + centred @ effects, influence @ influence.T)
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.means.clip(0, 1)
+
+    def resample(self, rng: np.random.Generator, rows_per_person: float) -> np.ndarray:
+        draws = rng.multivariate_normal(self.means, self.covariance * rows_per_person, RESAMPLES, method="eigh")
+        return draws.clip(np.finfo(float).eps, 1)
+
+    def gaps(self, names: tuple[str, ...], reference: int, rows_per_person: float) -> pd.DataFrame:
+        """Each other group's gap to `reference`, or else to the largest, with a 95% interval for what remains."""
+        at = int((self.groups == reference).argmax())
+        raw, remaining = self.raw - self.raw[at], self.means - self.means[at]
+        variance = self.covariance.diagonal() + self.covariance[at, at] - 2 * self.covariance[at]
+        margin = Z_95 * np.sqrt(variance.clip(0) * rows_per_person)
+        named = {"group": [names[g] for g in self.groups], "against": names[self.groups[at]]}
+        parts = {"raw": raw, "explained": raw - remaining, "remaining": remaining}
+        return pd.DataFrame(named | parts | {"low": remaining - margin, "high": remaining + margin}).drop(index=at)
+
+
+def _basis(outcome: np.ndarray, factors: Values, categorical: Mask, people: Indices) -> np.ndarray:
+    """Functions of the factors: each label, a spline in each number, and for interactions a cross-fitted forecast."""
+    forecast = np.zeros(len(outcome))
+    first = People(people).folds(2, np.random.default_rng(0)) == 0
+    for asked in (first, ~first) if not first.all() else ():
+        forecast[asked] = predict(
+            factors[~asked], outcome[~asked], factors[asked], categorical=categorical, n_classes=None
+        )
+    parts = [np.ones(len(outcome)), (forecast - forecast.mean()) / (forecast.std() or 1)]
+    for cells, is_label in zip(recode([factors], categorical, _MOST_LABELS)[0].T, categorical, strict=True):
+        missing = np.isnan(cells)
+        if is_label or len(np.unique(cells[~missing])) < 2:
+            parts.append(pd.get_dummies(cells).to_numpy())
+            continue
+        knots = np.unique(np.nanquantile(cells, np.linspace(0, 1, 6)))
+        spline = SplineTransformer(knots=knots[:, None]).fit_transform(np.where(missing, knots[0], cells)[:, None])
+        parts += [spline, missing]
+    return np.column_stack(parts)

@@ -1,0 +1,121 @@
+"""The verdict on the four-fifths rule."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from synthcity_fairvq.evaluation.metrics.tstr import SHARES, TSTR
+from synthcity_fairvq.evaluation.metrics.verdict import Finding, Metrics, quoted, some
+from synthcity_fairvq.fairness import FOUR_FIFTHS
+
+NEARLY_EVERYONE = 0.9
+"""Above this selection rate, even a group that is refused twice as often as another meets the rule."""
+
+_WAYS = {"": "with the protected data", "blind_": "without it"}
+
+
+def judge_parity(metrics: Metrics, tstr: TSTR, unmeasured: Sequence[str]) -> Finding:
+    """The rule is met, or missed, only if it is so for each possible good outcome. `metrics` are the worst of those."""
+    left_out = f" Too few held-out rows to measure: {some(unmeasured)}." if unmeasured else ""
+    if not _intervals(metrics, "parity_ratio"):
+        reason = "There is no ratio: fewer than two groups can be measured, or the model decides alike for everyone."
+        return Finding("inconclusive", reason + left_out)
+
+    by_reading = {
+        tstr.outcome.describe(k): _judge(
+            {model.prefix + name: x for model, own in tstr.ratios.items() for name, x in own[k].items()},
+            tstr,
+            unmeasured,
+        )
+        for k in tstr.outcome.readings
+    }
+    status, why = by_reading[tstr.outcome.describe(tstr.focus)]
+    statuses = {words: own for words, (own, _) in by_reading.items()}
+    if len(set(statuses.values())) > 1:
+        cases = [
+            f"{each} for {some(words, 2, ' or ')}"
+            for each in ("missed", "inconclusive", "explained", "met")
+            if (words := [words for words, own in statuses.items() if own == each])
+        ]
+        status = "inconclusive"
+        why = (
+            "The good outcome was not named, so these are the worst ratios. The rule asks for 0.80, and is "
+            f"{'; '.join(cases)}. favorable= settles it."
+        )
+    elif len(statuses) > 1:
+        why += " The good outcome was not named: these are the worst ratios, and the finding is the same for any."
+    return Finding(status, f"{_found(metrics, tstr)} {why} {_passing(tstr)}{left_out}")
+
+
+def _intervals(metrics: Metrics, name: str) -> dict[str, tuple[float, float, float]]:
+    """A ratio and its interval, for each way of training a model that has one."""
+    found = {}
+    for prefix in _WAYS:
+        value, low, high = (metrics.get(f"{prefix}{name}{end}") for end in ("", "_low", "_high"))
+        if value is not None and low is not None and high is not None:
+            found[prefix] = value, low, high
+    return found
+
+
+def _in_words(metrics: Metrics, name: str) -> str:
+    clauses: list[str] = []
+    for prefix, (value, low, high) in _intervals(metrics, name).items():
+        way = _WAYS[prefix] if clauses or not prefix else "without the protected data"
+        real = "" if (own := metrics[f"real_{prefix}{name}"]) is None else f"; real rows give {own:.2f}"
+        clauses.append(f"{value:.2f} {way} ({'' if clauses else '95% interval '}{low:.2f} to {high:.2f}{real})")
+    return " and ".join(clauses)
+
+
+def _found(metrics: Metrics, tstr: TSTR) -> str:
+    shares = dict.fromkeys(f"{tstr.selected(model).mean():.0%}" for model in tstr.judged)
+    model = "a model" if tstr.audit.estimator is None else f"your {tstr.audit.estimator.name}"
+    found = (
+        f"Trained on these rows, {model} that selects {' or '.join(shares)} of real people has a parity ratio of "
+        f"{_in_words(metrics, 'parity_ratio')}."
+    )
+    if alike := _in_words(metrics, "conditional_parity_ratio"):
+        found += f" Among people alike in {quoted(tstr.audit.legitimate)}, it is {alike}."
+    return found
+
+
+def _judge(metrics: Metrics, tstr: TSTR, unmeasured: Sequence[str]) -> tuple[str, str]:
+    """Under one reading of the outcome."""
+    status, why = raw = _four_fifths(metrics, "parity_ratio", unmeasured)
+    if tstr.audit.legitimate:
+        if metrics["parity_ratio"] is not None and not _intervals(metrics, "conditional_parity_ratio"):
+            return "inconclusive", "The legitimate factors all but give the group away, so no like can be compared."
+        status, why = _four_fifths(metrics, "conditional_parity_ratio", unmeasured)
+        why = f"It is judged like for like. {why}"
+        if status == "met" and raw[0] != "met":
+            status = "explained"
+            why += " The raw ratio does not clear it: this rests on the factors that you named being legitimate."
+    share = max(metrics.get(f"{prefix}selection_rate") or 0 for prefix in _WAYS)
+    if status in ("met", "explained") and tstr.audit.selection_rate is None and share > NEARLY_EVERYONE:
+        return "inconclusive", "Almost any model passes when nearly everyone is selected: name your selection_rate=."
+    return status, why
+
+
+def _four_fifths(metrics: Metrics, name: str, unmeasured: Sequence[str]) -> tuple[str, str]:
+    """Met only if the whole interval is at or above 0.8, with and without the protected columns, for every group."""
+    intervals = _intervals(metrics, name).values()
+    if any(high < FOUR_FIFTHS for _, _, high in intervals):
+        return "missed", "The rule asks for 0.80."
+    if any(low < FOUR_FIFTHS for _, low, _ in intervals):
+        return "inconclusive", "An interval spans the 0.80 that the rule asks for."
+    if unmeasured or metrics[name] is None:
+        return "inconclusive", "That reaches 0.80, but not everything could be measured."
+    linear = [metrics.get(f"linear_{prefix}{name}") for prefix in _WAYS]
+    if (worst := min((ratio for ratio in linear if ratio is not None), default=1.0)) < FOUR_FIFTHS:
+        return "met", f"The rule asks for 0.80. A linear model, tried as a cross-check, reaches only {worst:.2f}."
+    return "met", "The rule asks for 0.80."
+
+
+def _passing(tstr: TSTR) -> str:
+    """The selection rates at which every judged model's ratio, without its interval, reaches 0.8."""
+    curves = [tstr.by_cutoff(model).set_index("selected")["parity_ratio"] for model in tstr.judged]
+    runs = groupby(SHARES, lambda share: all(curve.get(share, 0) >= FOUR_FIFTHS for curve in curves if len(curve)))
+    spans = [list(run) for passes, run in runs if passes]
+    words = [f"{span[0]:.0%}" + f" to {span[-1]:.0%}" * (len(span) > 1) for span in spans]
+    rates = f"selection rates of {', '.join(words)}" if spans else "no selection rate from 5% to 95%"
+    return f"The {'raw ' * bool(tstr.audit.legitimate)}ratio reaches 0.80 at {rates}."
