@@ -157,6 +157,13 @@ class Synthesizer:
         fair = fair or sampling["selection_rate"] is not None
         return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, sampling)
 
+    @takes(Sampling)
+    def provenance(self, *, random_state: int | None = None, **options: Unpack[Sampling]) -> dict[str, Any]:
+        """How rows that `sample` draws with these arguments are made, for `evaluate` to record."""
+        seeds = {"fit_seed": self.settings["random_state"], "sample_seed": random_state}
+        sampling = self.sampling_for(self.protected, options)
+        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, "privacy_budget": None}
+
     def avoid(self, rows: pd.DataFrame) -> None:
         """Keep surrogates from equalling any value of `rows`, such as those that were held out of the fit."""
         check_frame(rows)

@@ -15,7 +15,7 @@ FAILED, INTERRUPTED = 1, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit code. Wrong usage exits with 2."""
+    """Run one command, and return its exit code. Wrong usage exits with 2, and a verdict that fails with 3."""
     args = parser().parse_args(argv)
     try:
         with _in_terminal():

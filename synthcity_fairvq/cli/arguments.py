@@ -11,6 +11,7 @@ from synthcity_fairvq.options import EvaluationOptions, FitOptions, Sampling, Se
 
 # Spelled out, since importing them would make --help wait for torch and XGBoost.
 GENERATOR_NAMES = ("fair_diffuse_vqvae", "rccgan")
+VERDICTS = ("parity", "fidelity", "copying")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,6 +66,12 @@ def _files(command: argparse.ArgumentParser, *, reads: bool = True) -> None:
         add("--blank", dest="blanks", action="append", metavar="TEXT", help="* text that means missing, such as NA")
 
 
+def _verdicts(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("pipelines").add_argument
+    add("--json", type=Path, metavar="FILE", help="write the report as JSON")
+    add("--require", action="append", choices=VERDICTS, help="* exit with 3 unless this verdict passes")
+
+
 def parser() -> argparse.ArgumentParser:
     main = _Parser(prog="fairvq", description="Fair, private synthetic tables.", allow_abbrev=False)
     commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -94,7 +101,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="hold out 20%% of people, and write an HTML report (default: NAME-report.html)",
     )
-    for add in (_fitting, _fairness, _sampling, _files):
+    for add in (_fitting, _fairness, _sampling, _verdicts, _files):
         add(synthesize)
 
     fit = command("fit", "learn a table and save the model")
@@ -117,6 +124,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--holdout", type=Path, metavar="FILE", help="real rows that it never saw")
     evaluate.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML report")
     _columns(evaluate, EvaluationOptions)
+    _verdicts(evaluate)
     _files(evaluate)
 
     inspect = command("inspect", "show the columns' roles and the rules that a fit would find, without training")

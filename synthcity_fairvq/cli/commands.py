@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 HELD_OUT = 0.2
 WIDEST_CELL = 48
+NOT_PASSED = 3
 
 
 def fit(args: Namespace) -> None:
@@ -77,7 +78,7 @@ def evaluate(args: Namespace) -> None:
     real = _real_rows(args)
     holdout = args.holdout and read_table(args.holdout, given_dialect(args), like=real)
     synthetic = read_table(args.synthetic, given_dialect(args, skip_rows=None, sheet=None), like=real)
-    _report(args, real, synthetic, holdout, altered=None)
+    _report(args, real, synthetic, holdout, provenance=None)
 
 
 def inspect(args: Namespace) -> None:
@@ -155,7 +156,7 @@ def _fitted(args: Namespace, real: pd.DataFrame) -> Synthesizer:
 
 def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     n_rows = len(real) if args.rows is None else args.rows
-    if not args.report:
+    if not (args.report or args.json or args.require):
         _write_rows(args, _fitted(args, real), n_rows)
         return
     if n_rows == 0:
@@ -166,7 +167,7 @@ def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     model = _fitted(args, train)
     model.avoid(real)
     synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(real)))
-    _report(args, train, synthetic, holdout, altered=model.is_fair)
+    _report(args, train, synthetic, holdout, model.provenance())
 
 
 def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -216,14 +217,19 @@ def _write_rows(
 
 
 def _report(
-    args: Namespace, train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, altered: bool | None
+    args: Namespace, train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, provenance: dict | None
 ) -> None:
     named = columns_of(args, train, _dialect(args))
     options = chosen(args, EvaluationOptions) | {"favorable": named["favorable"]} | _given(args, "random_state")
     _say("Measuring the synthetic rows...")
-    report = fairvq.evaluate(train, synthetic, holdout=holdout, altered=altered, **options)
-    if args.report:
-        report.save(args.report)
+    report = fairvq.evaluate(train, synthetic, holdout=holdout, provenance=provenance, **options)
+    paths = [path for path in (args.report, args.json) if path]
+    for path in paths:
+        report.save(path)
     _show(str(report))
-    if args.report:
-        _say(f"Wrote the report to {args.report}.")
+    for path in paths:
+        _say(f"Wrote the report to {path}.")
+    findings = {name: getattr(report.verdict, name) for name in args.require or ()}
+    if unmet := [f"{name} ({finding.status})" for name, finding in findings.items() if not finding.passes]:
+        _say(f"fairvq: required, but not passed: {', '.join(unmet)}.")
+        sys.exit(NOT_PASSED)

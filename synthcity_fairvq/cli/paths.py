@@ -27,11 +27,13 @@ def settle_paths(args: Namespace) -> None:
         args.output = args.output or Path(f"{name.stem}-synthetic{name.suffix}")
         args.report = Path(f"{name.stem}-report.html") if args.report is True else args.report
 
-    outputs = _named(args, "output", "report")
+    if getattr(args, "json", None) and args.json.suffix.lower() != ".json":
+        raise ValueError(f"The name of the JSON report must end in .json, unlike {args.json}.")
+    outputs = _named(args, "output", "report", "json")
     for path in outputs:
         _check_output(path, inputs)
     if len({path.resolve() for path in outputs}) < len(outputs):
-        raise ValueError(f"--output and --report both name {args.output}.")
+        raise ValueError(f"--output and a report both name {args.output}.")
     if getattr(args, "report", None) and args.report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is a web page, so its name must end in .html, unlike {args.report}.")
 

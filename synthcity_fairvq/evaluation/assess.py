@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ from synthcity_fairvq.evaluation.metrics import (
     table_rates,
     without_small_cells,
 )
-from synthcity_fairvq.evaluation.report import Report, Subject
+from synthcity_fairvq.evaluation.report import Report, Subject, record
 from synthcity_fairvq.options import EvaluationOptions, resolve, settle_columns, takes
 from synthcity_fairvq.table import check_frame
 
@@ -50,6 +50,7 @@ def evaluate(
     holdout: pd.DataFrame | None = None,
     estimator: Any = None,
     altered: bool | None = None,
+    provenance: Mapping[str, Any] | None = None,
     random_state: int | None = 0,
     **options: Unpack[EvaluationOptions],
 ) -> Report:
@@ -62,9 +63,16 @@ def evaluate(
             parity of models and memorisation are not assessed.
         estimator: Your own scikit-learn model, of which copies are trained and judged in place of boosted trees.
         altered: Whether a fairness step changed the outcome column, for the report to state; None if unknown.
+        provenance: Facts about the generator for the report to record, such as `model.provenance()`. They also say
+            whether the outcome was altered, and the selection rate that was aimed at.
     """
     check_frame(train)
-    rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)
+    if not isinstance(stated := provenance or {}, Mapping):
+        raise TypeError(f"provenance must be a dict, such as model.provenance(); got a {type(stated).__name__}.")
+    if altered is None and "fairness" in stated:
+        altered = stated["fairness"] not in (None, "none") and stated.get("strength") != 0
+    aimed = {"selection_rate": stated.get("selection_rate")} if options.get("outcome") is not None else {}
+    rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options, aimed)
     named = settle_columns(options, train.columns)
     names, outcome = named["protected"], named["outcome"]
     if outcome in names:
@@ -111,6 +119,7 @@ def evaluate(
             altered=altered,
             min_count=options["min_count"],
         ),
+        provenance=record({"train": train, "synthetic": synthetic, "holdout": holdout}, random_state, stated),
         notes=(*filter(None, [caveat]), *(groups.notes if groups else ()), *_notes(whole, tables, len(pairs), tstr)),
         columns=shapes.assign(column=shapes["column"].map(labels)),
         pairs=pairs.assign(first=pairs["first"].map(labels), second=pairs["second"].map(labels)),

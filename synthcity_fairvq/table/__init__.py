@@ -36,7 +36,7 @@ from synthcity_fairvq.table.rows import (
 )
 from synthcity_fairvq.table.summary import people_line
 from synthcity_fairvq.table.table import Table
-from synthcity_fairvq.table.types import DAY, Domain, Field, number_pattern, plain_number
+from synthcity_fairvq.table.types import DAY, Domain, Field, Scale, number_pattern, plain_number
 
 __all__ = [
     "DAY",
@@ -55,6 +55,7 @@ __all__ = [
     "Mask",
     "People",
     "Quantiles",
+    "Scale",
     "Table",
     "TrainingRows",
     "Values",

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -74,6 +75,15 @@ def test_the_selection_rate_and_the_legitimate_factors_reach_the_report(fairvq, 
     said = " ".join(fairvq("synthesize", loans, "--report", "--seed", 0, *options.split()).out.split())
     assert "selects 25% of real people" in said
     assert "Among people alike in “age”" in said
+
+
+def test_a_required_verdict_sets_the_exit_code_after_the_files_are_written(fairvq, loans):
+    result = fairvq("evaluate", loans, loans, "--json", "report.json", "--require", "copying")
+    assert result.code == 3
+    assert "not passed: copying (signs found)" in result.err
+    assert json.loads(Path("report.json").read_text())["verdict"]["copying"]["status"] == "signs found"
+    assert fairvq("evaluate", loans, loans).code == 0
+    assert fairvq("evaluate", loans, loans, "--require", "parity").code == 3  # not assessed
 
 
 def test_fresh_keys_differ_from_the_held_out_ones(fairvq):

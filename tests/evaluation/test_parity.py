@@ -26,7 +26,7 @@ def judged(population=None, **options):
 
 
 def test_selecting_nearly_everyone_is_inconclusive_and_the_passing_rates_are_given():
-    report = judged()
+    report = judged(estimator=LogisticRegression())
     assert report.figures["parity_ratio_low"] > 0.8
     assert report.figures["selection_rate"] > 0.9
     assert report.verdict.parity.status == "inconclusive"

@@ -1,3 +1,5 @@
+import hashlib
+import json
 import pickle
 import re
 import subprocess
@@ -50,7 +52,7 @@ def test_names_and_labels_stay_text(saved):
 
 
 def test_no_rare_label_or_extreme_value_is_shown_or_kept(report, saved):
-    for text in (saved, str(report)):
+    for text in (saved, str(report), report.to_json()):
         assert not re.search("Zanzibar|987,?654", text)
     assert b"Zanzibar" not in pickle.dumps(report)
     (income,) = (profile for profile in report.profiles if profile.name == "income")
@@ -75,6 +77,60 @@ def test_the_text_sets_real_beside_synthetic(report, saved):
     assert re.search(rf"Parity ratio +{found['real_parity_ratio']:.3f} +{found['parity_ratio']:.3f}", str(report))
     assert "Copying: signs found." in str(report)
     assert report.subject.alteration in unescape(saved)
+
+
+def test_an_extreme_outcome_moves_no_figure(loans):
+    train, made, holdout = (loans(500, seed) for seed in range(3))
+
+    def figures(extreme):
+        real, held = (rows.assign(income=[extreme, *rows.income[1:]]) for rows in (train, holdout))
+        report = evaluate(real, made, holdout=held, outcome="income", protected="sex", legitimate="job")
+        return [report.figures[name] for name in ("mse", "mae", "r2", "real_mse")] + report.gaps["raw"].tolist()
+
+    assert figures(7_345_000) == pytest.approx(figures(300), rel=0.02)
+
+
+def test_no_subtraction_reveals_the_outcome_of_a_group_of_one(loans, named):
+    def shown(outcome):
+        train = loans(400, 0)
+        train.loc[0, ["sex", "approved"]] = "other", outcome
+        report = evaluate(train, loans(400, 1), **named)
+        return report.figures["real_favorable_rate"], report.groups.to_json()
+
+    assert shown("yes") == shown("no")
+
+
+@pytest.mark.parametrize(
+    ("spell", "ticks"),
+    [
+        (lambda days: pd.Timestamp("2018-01-01") + pd.to_timedelta(days, "D"), {"2019", "2020"}),
+        (lambda days: (pd.Timestamp("2018-01-01") + pd.to_timedelta(days, "D")).strftime("%d/%m/%Y"), {"2019", "2020"}),
+        (lambda days: pd.period_range("2018-01", periods=48, freq="M")[days // 30], {"2019", "2020"}),
+        (lambda days: [f"{day // 60:02}:{day % 60:02}" for day in days], {"00:00", "16:00"}),
+        (lambda days: pd.to_timedelta(days, "h"), {"days", "40"}),
+    ],
+)
+def test_times_are_plotted_on_their_own_axes(spell, ticks):
+    rng = np.random.default_rng(0)
+    real, made = (pd.DataFrame({"when": spell(rng.integers(1400, size=400)), "x": rng.random(400)}) for _ in range(2))
+    (when,) = (profile for profile in evaluate(real, made).profiles if profile.name == "when")
+    (axes,) = plots.histogram(when, when.edges).axes
+    assert ticks <= {axes.get_xlabel(), *(label.get_text() for label in axes.get_xticklabels())}
+
+
+def test_provenance_ties_the_page_and_the_json_to_the_tables(loans, named, tmp_path):
+    train, made = loans(300, 0), loans(300, 1)
+    report = evaluate(train, made, provenance={"generator": MARKUP, "synthetic_sha256": "0"}, random_state=7, **named)
+    made.to_csv(tmp_path / "made.csv", index=False, lineterminator="\n")
+    digest = hashlib.sha256((tmp_path / "made.csv").read_bytes()).hexdigest()
+    report.save(tmp_path / "report.json")
+    read = json.loads((tmp_path / "report.json").read_text(), parse_constant=pytest.fail)
+    expected = {"generator": MARKUP, "synthetic_sha256": digest, "evaluation_seed": 7, "privacy_budget": "not stated"}
+    assert expected.items() <= read["provenance"].items()
+    assert read["figures"] == pytest.approx(report.figures)
+    assert read["verdict"]["parity"]["status"] == "not assessed"
+    assert [row["group"] for row in read["groups"]] == ["sex=man", "sex=woman"]
+    assert digest in report.to_html()
 
 
 def test_a_notebook_gets_the_page_in_a_frame(report, monkeypatch):
@@ -107,6 +163,11 @@ def test_the_frontier_trades_accuracy_for_parity(loans, named, report):
     assert fair["auc"] < plain["auc"]
     assert list(found.plot().axes[0].lines[0].get_ydata()) == list(found.table["parity_ratio"])
     assert f"{fair['auc']:.3f}" in str(found)
+    stated = evaluate(
+        train, train, provenance=model.provenance(strength=0.5, selection_rate=0.3), holdout=holdout, **named
+    )
+    assert (stated.provenance["fairness"], stated.provenance["strength"]) == ("demographic_parity", 0.5)
+    assert (stated.subject.altered, stated.figures["selection_rate"]) == (True, pytest.approx(0.3))
     assert "each strength of demographic parity" in replace(report, profiles=()).with_frontier(found).to_html()
     with pytest.raises(ValueError, match="overlaps the training rows"):
         frontier(model, train, train[:300])

@@ -3,7 +3,7 @@
 from synthcity_fairvq.evaluation.metrics.cells import without_small_cells
 from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios
 from synthcity_fairvq.evaluation.metrics.estimator import Estimator
-from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold, shapes_and_trends
+from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold
 from synthcity_fairvq.evaluation.metrics.impact import impact_tables
 from synthcity_fairvq.evaluation.metrics.outcome import Target
 from synthcity_fairvq.evaluation.metrics.parity import judge_parity
@@ -11,6 +11,7 @@ from synthcity_fairvq.evaluation.metrics.privacy import Privacy, assess_privacy,
 from synthcity_fairvq.evaluation.metrics.profiles import Marginal, profile
 from synthcity_fairvq.evaluation.metrics.ratios import FEWEST_OF_EACH_OUTCOME
 from synthcity_fairvq.evaluation.metrics.released import table_gaps, table_rates
+from synthcity_fairvq.evaluation.metrics.shapes import shapes_and_trends
 from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
 from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
 from synthcity_fairvq.evaluation.metrics.verdict import (

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.evaluation.metrics.tables import Tables
+from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
 from synthcity_fairvq.fairness import MOST_CLASSES, Classes
 from synthcity_fairvq.pipeline import check_favorable
 from synthcity_fairvq.table import Mask, Values
@@ -34,6 +34,7 @@ class Target:
         classes: The cell that stands for each class, the rarest first; None for a number.
         labels: Each class in the user's words. Classes beyond the commonest 20 are joined in one more.
         medians: By reading, what a number must lie above to be selected, once it is `oriented`.
+        bounds: Of a number, without the extreme values that single people hold.
     """
 
     name: Hashable
@@ -42,6 +43,7 @@ class Target:
     classes: np.ndarray | None = None
     labels: tuple[str, ...] = ()
     medians: tuple[float, ...] = ()
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def fit(cls, tables: Tables, name: Hashable, favorable: Any) -> Target:
@@ -54,7 +56,8 @@ class Target:
                 raise ValueError(f"{name!r} is continuous, so favorable must be 'high' or 'low'; got {favorable!r}.")
             # Most rows may share the best value.
             medians = tuple(min(merit.median(), merit[merit < merit.max()].max()) for merit in (cells, -cells))
-            return cls(name, index, (0, 1) if favorable is None else (_ENDS.index(favorable),), medians=medians)
+            ends = (0, 1) if favorable is None else (_ENDS.index(favorable),)
+            return cls(name, index, ends, medians=medians, bounds=(cells.min(), cells.max()))
 
         check_favorable(tables.table, tables.safe, name, favorable)
         found = Classes.fit(column, cells.to_numpy(), tables.table.field(name).as_modelled(favorable)).cells
@@ -85,6 +88,12 @@ class Target:
         found = pd.Index(self.classes).get_indexer(cells).astype(float)
         found[found < 0] = len(self.classes) if len(self.labels) > len(self.classes) else np.nan
         return np.where(np.isnan(cells), np.nan, found)
+
+    def capped(self, rows: Rows) -> Rows:
+        """Real rows with their outcomes within `bounds`, since a mean would give one extreme value away."""
+        values = rows.values.copy()
+        values[:, self.index] = values[:, self.index].clip(*self.bounds)
+        return replace(rows, values=values)
 
     @staticmethod
     def oriented(numbers: np.ndarray, reading: int) -> np.ndarray:

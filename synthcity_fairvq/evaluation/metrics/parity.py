@@ -68,10 +68,10 @@ def _in_words(metrics: Metrics, name: str) -> str:
 
 
 def _found(metrics: Metrics, tstr: TSTR) -> str:
-    shares = dict.fromkeys(f"{tstr.selected(model).mean():.0%}" for model in tstr.judged)
+    shares = dict.fromkeys(f"{share:.0%}" for share in sorted(tstr.selected(model).mean() for model in tstr.judged))
     model = "a model" if tstr.audit.estimator is None else f"your {tstr.audit.estimator.name}"
     found = (
-        f"Trained on these rows, {model} that selects {' or '.join(shares)} of real people has a parity ratio of "
+        f"Trained on these rows, {model} that selects {' to '.join(shares)} of real people has a parity ratio of "
         f"{_in_words(metrics, 'parity_ratio')}."
     )
     if alike := _in_words(metrics, "conditional_parity_ratio"):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.evaluation.metrics.tables import Tables
-from synthcity_fairvq.table import Indices, People, Quantiles
+from synthcity_fairvq.table import Indices, People, Quantiles, Scale
 
 _BINS = 20
 _LABELS = 6
@@ -22,14 +22,14 @@ class Marginal:
     Attributes:
         shares: Columns `real` and `synthetic`, with a row for each label or bin.
         edges: A number's bin edges, or None for a category. The tails are counted in the end bins.
-        has_scale: Whether the edges mean anything to a reader: those of dates and durations do not.
+        unit: That of the column's `Scale`. A date's edges are datetimes, and those of other times are seconds.
     """
 
     name: str
     error: float
     shares: pd.DataFrame
     edges: np.ndarray | None = None
-    has_scale: bool = True
+    unit: str = "number"
 
 
 def profile(tables: Tables, j: int, error: float) -> Marginal | None:
@@ -57,7 +57,14 @@ def profile(tables: Tables, j: int, error: float) -> Marginal | None:
     edges = low - column.step / 2 + width * np.arange(n_bins + 1)
     shares = _shares(tables, j, lambda cells: np.where(np.isnan(cells), -1, np.digitize(cells, edges[1:-1])), n_bins)
     scale = tables.table.fields[tables.table.modelled[j]].scale
-    return Marginal(str(column.name), error, shares, edges, scale is not None and scale.unit == "number")
+    return Marginal(str(column.name), error, shares, *_axis(edges, scale))
+
+
+def _axis(edges: np.ndarray, scale: Scale | None) -> tuple[np.ndarray, str]:
+    unit = scale.unit if scale else ""
+    if scale and unit.startswith("period"):
+        return pd.PeriodIndex(scale.format(np.ceil(edges))).to_timestamp().to_numpy(), "date"
+    return (edges.astype("datetime64[s]") if unit == "date" else edges), unit
 
 
 def _shares(tables: Tables, j: int, part_of: Callable[[np.ndarray], Indices], n_parts: int) -> pd.DataFrame:

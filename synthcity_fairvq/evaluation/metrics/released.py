@@ -38,7 +38,7 @@ def table_gaps(
     """Each table's raw, explained and remaining gaps: in the share selected, or in a continuous outcome's units."""
     found, factors = [], tables.table.indices(legitimate)
     for side, rows in (("real", tables.train), ("synthetic", tables.synthetic)):
-        rows = rows[~np.isnan(outcome.targets(rows.values))]
+        rows = outcome.capped(rows)[~np.isnan(outcome.targets(rows.values))]
         targets = outcome.targets(rows.values)
         measure = targets if outcome.n_classes is None else outcome.is_selected(targets, reading)
         group = groups.of(rows.values)

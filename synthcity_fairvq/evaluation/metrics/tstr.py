@@ -101,11 +101,12 @@ class TSTR:
             return rows[some[pick(len(some), at_most, np.random.default_rng(seed))]]
 
         n_rows = affordable_rows(len(tables.columns))
-        if len(held := known(tables.holdout, 5 * n_rows)) < FEWEST_ROWS:
+        if len(held := known(outcome.capped(tables.holdout), 5 * n_rows)) < FEWEST_ROWS:
             return None
         tstr = cls(tables, held, outcome, groups, audit, seed)
+        sources = {"real": known(outcome.capped(tables.train), n_rows), "synthetic": known(tables.synthetic, n_rows)}
         for model in models:
-            tstr._train(model, known(tables.train if model.trained_on == "real" else tables.synthetic, n_rows))
+            tstr._train(model, sources[model.trained_on])
         return tstr
 
     def _train(self, model: DownstreamModel, rows: Rows) -> None:
@@ -191,7 +192,7 @@ class TSTR:
         return self.reading(self.headline)
 
     def selected(self, model: DownstreamModel, reading: int | None = None) -> Mask:
-        """The best-scored share that the user named. Else a number's better half, or the rows of the likeliest class."""
+        """The best-scored share that the user named. Else a number's better half, or those with the class likeliest."""
         reading = self.focus if reading is None else reading
         if self.audit.selection_rate is None and self.outcome.n_classes is not None:
             return self.scores[model].argmax(axis=1) == reading

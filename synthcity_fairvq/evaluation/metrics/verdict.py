@@ -17,6 +17,11 @@ class Finding:
     status: str
     reason: str
 
+    @property
+    def passes(self) -> bool:
+        """What is inconclusive, or was not assessed, does not pass."""
+        return self.status in ("met", "explained", "no sign", "faithful")
+
 
 @dataclass(frozen=True)
 class Verdict:

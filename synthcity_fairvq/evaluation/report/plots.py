@@ -8,6 +8,7 @@ import io
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
@@ -17,6 +18,7 @@ from synthcity_fairvq.fairness import FOUR_FIFTHS
 
 COLOURS = {"real": "#8a94a3", "synthetic": "#1f66c1"}
 _INK, _GRID, _BAND, _RULE = "#46505e", "#e6e9ee", "#e9f5ee", "#23794a"
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 _HOW = {False: "with protected data", True: "without protected data"}
 
 
@@ -82,18 +84,37 @@ def trade_off(table: pd.DataFrame, real: pd.Series, accuracy: str, ratio: str) -
 
 
 def histogram(profile: Marginal, edges: np.ndarray) -> Figure:
-    figure, axes = _canvas(2.9, 1.6, x="" if profile.has_scale else "from earliest or shortest")
+    figure, axes = _canvas(2.9, 1.6)
+    edges = _scaled(axes, edges, profile.unit)
     axes.stairs(profile.shares["real"], edges, fill=True, color=COLOURS["real"], alpha=0.45)
     axes.stairs(profile.shares["synthetic"], edges, color=COLOURS["synthetic"], linewidth=1.5)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_locator(MaxNLocator(4))
-    if abs(edges).max() >= 1e4:
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if not profile.has_scale:
-        axes.set_xticks([])
     axes.grid(axis="x", visible=False)
     return figure
+
+
+def _scaled(axes: Axes, edges: np.ndarray, unit: str) -> np.ndarray:
+    """Label the horizontal axis in `unit`, and return the edges' places on it."""
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    if unit == "date":
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        axes.xaxis.get_offset_text().set(color=_INK, fontsize=8)
+        return np.asarray(date2num(edges))
+    if unit in ("time", "time of day"):
+        axes.xaxis.set_major_formatter(lambda hours, _: "{:02}:{:02}".format(*divmod(round(60 * hours) % 1440, 60)))
+        return edges / _SECONDS["hours"]
+    if unit == "duration":
+        name = next((name for name, size in _SECONDS.items() if abs(edges).max() > 3 * size), "seconds")
+        axes.set_xlabel(name, color=_INK, fontsize=8.5)
+        return edges / _SECONDS[name]
+    if unit != "number":
+        axes.set_xticks([])
+        axes.set_xlabel("from lowest to highest", color=_INK, fontsize=8.5)
+    elif abs(edges).max() >= 1e4:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return edges
 
 
 def distances(percentiles: pd.DataFrame) -> Figure:

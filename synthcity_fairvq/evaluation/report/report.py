@@ -1,11 +1,13 @@
-"""What `evaluate` returns: metrics and tables, printed as text or written as one HTML page."""
+"""What `evaluate` returns: metrics and tables, printed as text or written as one HTML page or as JSON."""
 
 from __future__ import annotations
 
 import html
 import os
 import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -52,6 +54,7 @@ class Report:
 
     Attributes:
         figures: The headline numbers, always under the same names; None where not assessed.
+        provenance: The version, date, seeds, generator settings and hashes behind them.
         columns, pairs: The shape and trend errors, worst first.
         groups: Each group's rows and outcome rate in the real and the synthetic table.
         models: The accuracy and the ratios of each downstream model.
@@ -65,6 +68,7 @@ class Report:
     figures: dict[str, float | None]
     verdict: Verdict
     subject: Subject
+    provenance: dict[str, Any]
     notes: tuple[str, ...]
     columns: pd.DataFrame
     pairs: pd.DataFrame
@@ -88,10 +92,23 @@ class Report:
 
         return render(self)
 
+    def to_json(self) -> str:
+        """The provenance, verdict, figures and tables, with null for what was not assessed."""
+        parts = {"provenance": self.provenance, "verdict": asdict(self.verdict), "subject": asdict(self.subject)}
+        tables = {
+            name: table.reset_index(drop=isinstance(table.index, pd.RangeIndex) and not table.index.name)
+            for name, table in vars(self).items()
+            if isinstance(table, pd.DataFrame)
+        }
+        records = {name: table.to_dict("records") for name, table in tables.items()}
+        whole = parts | {"figures": self.figures, "notes": self.notes} | records
+        return str(pd.Series(whole).to_json(indent=2, default_handler=str)) + "\n"
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page, whole or not at all."""
+        """Write the page, or JSON if the name ends in `.json`: whole or not at all."""
         with replacing(path) as scratch:
-            scratch.write_text(self.to_html(), encoding="utf-8")
+            is_json = Path(path).suffix.lower() == ".json"
+            scratch.write_text(self.to_json() if is_json else self.to_html(), encoding="utf-8")
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.

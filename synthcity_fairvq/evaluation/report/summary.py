@@ -45,7 +45,7 @@ _SECTIONS = {
     "Parity": (
         _Entry("parity_ratio", "Parity ratio", "1", "The lowest group's selection rate over the highest group's."),
         _Entry("blind_parity_ratio", "Parity ratio, blind", "1", "The same for a model not given the protected data."),
-        _Entry("selection_rate", "Share selected", _AS_REAL, "Of real people, by the model.", style=".1%", always=False),
+        _Entry("selection_rate", "Share selected", _AS_REAL, "Of the real people.", style=".1%", always=False),
         _Entry("conditional_parity_ratio", "Like-for-like ratio", "1", "With equal legitimate factors.", always=False),
         _Entry("blind_conditional_parity_ratio", "Like-for-like ratio, blind", "1", "The same, blind.", always=False),
         _Entry("linear_parity_ratio", "Parity ratio, linear", "1", "A simpler model, as a cross-check.", always=False),
