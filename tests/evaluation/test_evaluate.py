@@ -110,7 +110,8 @@ def test_an_unnamed_favourable_outcome_gives_the_worse_figures_however_it_is_spe
     assert "favorable= settles it" in first.notes[0]
 
     good, bad = (judged(refusals("granted", "denied"), favorable=label) for label in ("granted", "denied"))
-    assert (good.verdict.parity.status, bad.verdict.parity.status) == ("met", "missed")
+    assert (good.verdict.parity.status, bad.verdict.parity.status) == ("inconclusive", "missed")
+    assert judged(refusals("granted", "denied"), favorable="granted", selection_rate=0.9).verdict.parity.status == "met"
     assert good.figures["parity_ratio"] == pytest.approx(17 / 19)
     assert "not named" not in str(good)
     for name, figure in first.figures.items():

@@ -9,6 +9,7 @@ from sklearn.svm import LinearSVC
 from synthcity_fairvq import evaluate
 
 ROLES = {"protected": "group", "outcome": "ok", "favorable": "yes"}
+BY_TEST = make_pipeline(make_column_transformer(("passthrough", ["test"])), LogisticRegression())
 
 
 def applicants(n, seed, bar=-2.2, direct=0.0):
@@ -26,7 +27,7 @@ def judged(population=None, **options):
 
 
 def test_selecting_nearly_everyone_is_inconclusive_and_the_passing_rates_are_given():
-    report = judged(estimator=LogisticRegression())
+    report = judged(estimator=BY_TEST)
     assert report.figures["parity_ratio_low"] > 0.8
     assert report.figures["selection_rate"] > 0.9
     assert report.verdict.parity.status == "inconclusive"
@@ -34,15 +35,14 @@ def test_selecting_nearly_everyone_is_inconclusive_and_the_passing_rates_are_giv
 
 
 def test_the_users_model_is_judged_at_the_users_rate():
-    model = make_pipeline(make_column_transformer(("passthrough", ["test"])), LogisticRegression())
-    report, holdout = judged(selection_rate=0.3, estimator=model), applicants(2000, 2)
+    report, holdout = judged(selection_rate=0.3, estimator=BY_TEST), applicants(2000, 2)
     rates = (holdout["test"].rank(ascending=False) <= 600).groupby(holdout["group"]).mean()
     assert report.figures["parity_ratio"] == pytest.approx(rates["B"] / rates["A"], abs=0.01)
     assert report.figures["blind_parity_ratio"] == report.figures["parity_ratio"]
     assert report.verdict.parity.status == "missed"
     assert "your LogisticRegression that selects 30% of real people" in report.verdict.parity.reason
     assert f"real rows give {report.figures['real_blind_parity_ratio']:.2f})." in report.verdict.parity.reason
-    assert not hasattr(model[-1], "coef_")
+    assert not hasattr(BY_TEST[-1], "coef_")
     assert "refused" not in str(report)
 
 
