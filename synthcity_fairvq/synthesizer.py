@@ -162,7 +162,8 @@ class Synthesizer:
         """How rows that `sample` draws with these arguments are made, for `evaluate` to record."""
         seeds = {"fit_seed": self.settings["random_state"], "sample_seed": random_state}
         sampling = self.sampling_for(self.protected, options)
-        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, "privacy_budget": None}
+        fixed = {"legitimate": list(self.fitted.described["legitimate"]) or None, "privacy_budget": None}
+        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, **fixed}
 
     def avoid(self, rows: pd.DataFrame) -> None:
         """Keep surrogates from equalling any value of `rows`, such as those that were held out of the fit."""

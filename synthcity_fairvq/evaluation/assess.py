@@ -64,14 +64,15 @@ def evaluate(
         estimator: Your own scikit-learn model, of which copies are trained and judged in place of boosted trees.
         altered: Whether a fairness step changed the outcome column, for the report to state; None if unknown.
         provenance: Facts about the generator for the report to record, such as `model.provenance()`. They also say
-            whether the outcome was altered, and the selection rate that was aimed at.
+            whether the outcome was altered, and are the defaults of `selection_rate` and `legitimate`.
     """
     check_frame(train)
     if not isinstance(stated := provenance or {}, Mapping):
         raise TypeError(f"provenance must be a dict, such as model.provenance(); got a {type(stated).__name__}.")
     if altered is None and "fairness" in stated:
         altered = stated["fairness"] not in (None, "none") and stated.get("strength") != 0
-    aimed = {"selection_rate": stated.get("selection_rate")} if options.get("outcome") is not None else {}
+    has_groups = options.get("outcome") is not None and options.get("protected") is not None
+    aimed = {name: stated.get(name) for name in ("selection_rate", "legitimate") if has_groups}
     rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options, aimed)
     named = settle_columns(options, train.columns)
     names, outcome = named["protected"], named["outcome"]

@@ -5,6 +5,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from xgboost import XGBClassifier
 
 from synthcity_fairvq import evaluate
 
@@ -50,8 +51,10 @@ def test_a_bare_model_gets_encoded_columns_and_a_wrong_one_is_refused():
     report = judged({"bar": 0}, estimator=LinearSVC())
     assert report.figures["auc"] > 0.98
     assert "one-hot labels" in report.notes[-1]
-    with pytest.raises(ValueError, match="estimator failed on the synthetic rows"):
+    with pytest.raises(ValueError, match="must be a classifier, unlike LinearRegression"):
         judged(estimator=LinearRegression())
+    with pytest.raises(ValueError, match="estimator failed on the synthetic rows"):
+        judged(estimator=LogisticRegression(C=-1))
     with pytest.raises(TypeError, match="must be a scikit-learn model"):
         judged(estimator=LogisticRegression)
 
@@ -103,3 +106,31 @@ def test_impact_ratios_are_given_by_column_and_by_crossing_with_counts_and_unkno
         {"F, x": 2 / 3, "F, y": 1 / 3, "M, x": 5 / 6, "M, y": 1}
     )
     assert crossed.loc["M, z", ["assessed", "selected", "rate"]].tolist() == [10, 10, 1]
+
+
+def test_a_pipeline_that_ends_in_xgboost_takes_a_text_outcome():
+    model = make_pipeline(make_column_transformer(("passthrough", ["test"])), XGBClassifier(n_estimators=10))
+    assert judged({"bar": 0}, estimator=model).figures["auc"] > 0.97
+
+
+def test_a_group_of_few_people_with_many_rows_is_uncertain():
+    def draw(seed):
+        people = applicants(1500, seed, bar=-1).assign(id=lambda rows: rows.index + 10_000 * seed)
+        few = people[people["group"] == "B"][:25]
+        return pd.concat([people[people["group"] == "A"], *[few] * 30], ignore_index=True)
+
+    report = evaluate(draw(0), draw(1), holdout=draw(2), entity="id", **ROLES)
+    rates = report.decisions.query("trained_on == 'synthetic' and blind").set_index("group")
+    assert (rates["high"] - rates["low"])["group=B"] == pytest.approx(2 * 1.96 * 0.5 / 25**0.5, abs=0.06)
+
+
+def test_gaps_that_cancel_between_departments_are_a_miss():
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame({"group": rng.choice(["A", "B"], 1500), "dept": rng.choice(["x", "y"], 1500)})
+        rows["test"], favoured = rng.normal(size=1500).round(2), (rows["group"] == "A") == (rows["dept"] == "x")
+        return rows.assign(ok=np.where(rows["test"] > np.where(favoured, -0.84, 0.84), "yes", "no"))
+
+    report = evaluate(draw(0), draw(1), holdout=draw(2), legitimate="dept", **ROLES)
+    assert report.figures["conditional_parity_ratio"] == pytest.approx(0.2 / 0.8, abs=0.06)
+    assert report.verdict.parity.status == "missed"

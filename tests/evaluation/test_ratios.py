@@ -6,8 +6,8 @@ from synthcity_fairvq.evaluation import downstream_ratios
 from synthcity_fairvq.evaluation.metrics.ratios import Decisions, Rates, Ratio
 
 
-def interval(hits, totals, **options):
-    return Ratio((Rates(np.array(hits), np.array(totals)),)).interval(np.random.default_rng(0), **options)
+def interval(hits, totals, repeats=1):
+    return Ratio((Rates(np.array(hits), np.array(totals), repeats),)).interval(np.random.default_rng(0))
 
 
 def test_ratios_are_fairlearns():
@@ -39,7 +39,7 @@ def test_no_selection_in_a_small_group_is_not_certainty():
 
 
 def test_repeated_rows_of_one_person_do_not_narrow_the_interval():
-    assert interval([200, 400], [1000, 1000], rows_per_person=10) == pytest.approx(interval([20, 40], [100, 100]))
+    assert interval([200, 400], [1000, 1000], repeats=10) == pytest.approx(interval([20, 40], [100, 100]))
 
 
 def test_a_group_without_positives_is_left_out_of_the_odds_only():

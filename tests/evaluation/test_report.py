@@ -90,6 +90,17 @@ def test_an_extreme_outcome_moves_no_figure(loans):
     assert figures(7_345_000) == pytest.approx(figures(300), rel=0.02)
 
 
+def test_an_extreme_feature_cannot_be_read_from_a_model_or_a_correlation(loans):
+    train, made, holdout = (loans(500, seed) for seed in range(3))
+
+    def figures(extreme):
+        real, held = (rows.assign(debt=[extreme, *rows.debt[1:]]) for rows in (train, holdout))
+        report = evaluate(real, made, holdout=held, outcome="income")
+        return report.models["mse"].tolist() + sorted(report.pairs["error"])
+
+    assert figures(7_345_000) == pytest.approx(figures(1000), rel=0.02)
+
+
 def test_no_subtraction_reveals_the_outcome_of_a_group_of_one(loans, named):
     def shown(outcome):
         train = loans(400, 0)
@@ -120,13 +131,16 @@ def test_times_are_plotted_on_their_own_axes(spell, ticks):
 
 def test_provenance_ties_the_page_and_the_json_to_the_tables(loans, named, tmp_path):
     train, made = loans(300, 0), loans(300, 1)
-    report = evaluate(train, made, provenance={"generator": MARKUP, "synthetic_sha256": "0"}, random_state=7, **named)
+    report = evaluate(
+        train, made, provenance={"generator": MARKUP, "delta": 1e-12, "synthetic_sha256": "0"}, random_state=7, **named
+    )
     made.to_csv(tmp_path / "made.csv", index=False, lineterminator="\n")
     digest = hashlib.sha256((tmp_path / "made.csv").read_bytes()).hexdigest()
     report.save(tmp_path / "report.json")
     read = json.loads((tmp_path / "report.json").read_text(), parse_constant=pytest.fail)
     expected = {"generator": MARKUP, "synthetic_sha256": digest, "evaluation_seed": 7, "privacy_budget": "not stated"}
     assert expected.items() <= read["provenance"].items()
+    assert read["provenance"]["delta"] == 1e-12
     assert read["figures"] == pytest.approx(report.figures)
     assert read["verdict"]["parity"]["status"] == "not assessed"
     assert [row["group"] for row in read["groups"]] == ["sex=man", "sex=woman"]

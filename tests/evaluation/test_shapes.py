@@ -15,7 +15,7 @@ def dirty(n, seed):
     return pd.DataFrame(
         {
             "x": x,
-            "y": np.where(rng.random(n) < 0.2, np.nan, np.exp(x * (1 - seed) + rng.normal(size=n)).round(2)),
+            "y": np.where(rng.random(n) < 0.2, np.nan, np.exp((x * (1 - seed) + rng.normal(size=n)) / 3).round(2)),
             "z": np.where(rng.random(n) < 0.7, 0, rng.integers(1, 90, n)),
             "kind": np.where(x + seed > rng.normal(size=n), "a", "b"),
             "town": rng.choice(["p", "q", "r", "s"], n, p=[0.4, 0.3, 0.2, 0.1] if seed else None),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 
 from synthcity_fairvq.evaluation.metrics.downstream import class_scores
 from synthcity_fairvq.evaluation.metrics.outcome import Target
@@ -31,6 +31,11 @@ class Estimator:
     def name(self) -> str:
         return type(self.model.steps[-1][1] if hasattr(self.model, "steps") else self.model).__name__
 
+    def check(self, outcome: Target) -> None:
+        if is_classifier(self.model) if outcome.n_classes is None else is_regressor(self.model):
+            read, kind = ("an amount", "regressor") if outcome.n_classes is None else ("classes", "classifier")
+            raise ValueError(f"{outcome.name!r} is read as {read}, so estimator must be a {kind}, unlike {self.name}.")
+
     def copy(self, seed: int) -> Any:
         """With a seed wherever the user set none."""
         model = clone(self.model)
@@ -51,10 +56,13 @@ class Estimator:
         target = outcome.targets(rows.values)
         if outcome.n_classes is None:
             return np.ravel(self.copy(seed).fit(features, target).predict(questions)).astype(float)
-        labels = rows.frame[outcome.name].tolist()
-        class_of = dict(zip(labels, target.astype(int), strict=True))
         if len(set(target)) == 1:
             return np.eye(outcome.n_classes)[np.full(len(asked), int(target[0]))]
-        model = self.copy(seed).fit(features, np.array(labels))
-        places = [class_of[label] for label in model.classes_]
-        return class_scores(model, questions) @ np.eye(outcome.n_classes)[places]
+        try:
+            labels = np.array(rows.frame[outcome.name].tolist())
+            model = self.copy(seed).fit(features, labels)
+        except ValueError:  # XGBoost takes only classes that are numbered from 0
+            labels = np.unique(target, return_inverse=True)[1]
+            model = self.copy(seed).fit(features, labels)
+        class_of = dict(zip(labels, target.astype(int), strict=True))
+        return class_scores(model, questions) @ np.eye(outcome.n_classes)[[class_of[each] for each in model.classes_]]

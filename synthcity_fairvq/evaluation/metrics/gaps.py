@@ -22,7 +22,7 @@ class Adjusted:
 
     Attributes:
         groups: Those that are large enough to compare, the largest first.
-        covariance: Of the adjusted `means`, if every row were a person.
+        covariance: Of the adjusted `means`, with each person's rows as one cluster.
     """
 
     groups: Indices
@@ -52,6 +52,7 @@ class Adjusted:
         # From effects against the largest group, to differences from the mean of all.
         centred = (np.eye(len(groups)) - member.mean(axis=0))[:, 1:]
         influence = centred @ weights * (y - x @ effects) * np.sqrt(len(y) / max(len(y) - basis.shape[1], 1))
+        influence = pd.DataFrame(influence.T).groupby(people[rows]).sum().to_numpy().T
         raw = outcome @ member / member.sum(axis=0)
         return cls(groups, raw, outcome.mean() + centred @ effects, influence @ influence.T)
 
@@ -59,26 +60,62 @@ class Adjusted:
     def shares(self) -> np.ndarray:
         return self.means.clip(0, 1)
 
-    def resample(self, rng: np.random.Generator, rows_per_person: float) -> np.ndarray:
-        draws = rng.multivariate_normal(self.means, self.covariance * rows_per_person, RESAMPLES, method="eigh")
+    def resample(self, rng: np.random.Generator) -> np.ndarray:
+        draws = rng.multivariate_normal(self.means, self.covariance, RESAMPLES, method="eigh")
         return draws.clip(np.finfo(float).eps, 1)
 
-    def gaps(self, names: tuple[str, ...], reference: int, rows_per_person: float) -> pd.DataFrame:
+    def lead(self, group: int, over: int) -> float:
+        """In standard errors; 0 if either group is too small here."""
+        contrast = (self.groups == group).astype(float) - (self.groups == over)
+        if np.count_nonzero(contrast) < 2:
+            return 0.0
+        return float(contrast @ self.means / np.sqrt(contrast @ self.covariance @ contrast + 1e-12))
+
+    def gaps(self, names: tuple[str, ...], reference: int) -> pd.DataFrame:
         """Each other group's gap to `reference`, or else to the largest, with a 95% interval for what remains."""
         at = int((self.groups == reference).argmax())
         raw, remaining = self.raw - self.raw[at], self.means - self.means[at]
         variance = self.covariance.diagonal() + self.covariance[at, at] - 2 * self.covariance[at]
-        margin = Z_95 * np.sqrt(variance.clip(0) * rows_per_person)
+        margin = Z_95 * np.sqrt(variance.clip(0))
         named = {"group": [names[g] for g in self.groups], "against": names[self.groups[at]]}
         parts = {"raw": raw, "explained": raw - remaining, "remaining": remaining}
         return pd.DataFrame(named | parts | {"low": remaining - margin, "high": remaining + margin}).drop(index=at)
 
 
+def like_for_like(
+    outcome: np.ndarray, group: Indices, factors: Values, categorical: Mask, people: Indices
+) -> tuple[Adjusted, ...]:
+    """Among all rows; then, if gaps in opposite directions cancel in that, among the rows with each direction."""
+    if (whole := Adjusted.fit(outcome, group, factors, categorical, people)) is None:
+        return ()
+    # What each row's factors would bring in each group, by trees that did not see the row.
+    known, kinds = np.column_stack([factors, group]), np.append(categorical, True)
+    each = np.zeros((len(whole.groups), len(group)))
+    for asked in _halves(people):
+        supposed = np.vstack([np.column_stack([factors[asked], np.full(asked.sum(), g)]) for g in whole.groups])
+        said = predict(known[~asked], outcome[~asked].astype(float), supposed, categorical=kinds, n_classes=None)
+        each[:, asked] = said.reshape(len(each), -1)
+    leads = each[1:] - each[0]
+    g = 1 + np.minimum(leads.clip(min=0).sum(axis=1), -leads.clip(max=0).sum(axis=1)).argmax()
+    sides = [
+        Adjusted.fit(outcome[rows], group[rows], factors[rows], categorical, people[rows])
+        for rows in (each[g] > each[0], each[g] <= each[0])
+        if outcome[rows].any()
+    ]
+    found = [(side, side.lead(whole.groups[g], whole.groups[0])) for side in sides if side]
+    is_crossed = len(found) == 2 and found[0][1] > Z_95 and found[1][1] < -Z_95
+    return (whole, *(side for side, _ in found if is_crossed))
+
+
+def _halves(people: Indices) -> tuple[Mask, ...]:
+    first = People(pd.factorize(people)[0]).folds(2, np.random.default_rng(0)) == 0
+    return () if first.all() else (first, ~first)
+
+
 def _basis(outcome: np.ndarray, factors: Values, categorical: Mask, people: Indices) -> np.ndarray:
     """Functions of the factors: each label, a spline in each number, and for interactions a cross-fitted forecast."""
     forecast = np.zeros(len(outcome))
-    first = People(people).folds(2, np.random.default_rng(0)) == 0
-    for asked in (first, ~first) if not first.all() else ():
+    for asked in _halves(people):
         forecast[asked] = predict(
             factors[~asked], outcome[~asked], factors[asked], categorical=categorical, n_classes=None
         )

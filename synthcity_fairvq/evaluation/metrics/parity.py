@@ -76,6 +76,8 @@ def _found(metrics: Metrics, tstr: TSTR) -> str:
     )
     if alike := _in_words(metrics, "conditional_parity_ratio"):
         found += f" Among people alike in {quoted(tstr.audit.legitimate)}, it is {alike}."
+        if any(len(tstr.adjusted(model, tstr.focus)) > 1 for model in tstr.judged):
+            found += " The gap runs one way for some such people and the other way for the rest, so that is the worse."
     return found
 
 

@@ -31,26 +31,27 @@ class Estimates(Protocol):
     @property
     def shares(self) -> np.ndarray: ...
 
-    def resample(self, rng: np.random.Generator, rows_per_person: float) -> np.ndarray: ...
+    def resample(self, rng: np.random.Generator) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
 class Rates:
-    """One rate for each group: `hits` out of `totals`."""
+    """One rate for each group: `hits` out of `totals`, where `repeats` rows are worth one independent person."""
 
     hits: Indices
     totals: Indices
+    repeats: np.ndarray
 
     @property
     def shares(self) -> np.ndarray:
         return self.hits / self.totals
 
-    def resample(self, rng: np.random.Generator, rows_per_person: float) -> np.ndarray:
+    def resample(self, rng: np.random.Generator) -> np.ndarray:
         """(resamples, groups) by the Bayesian bootstrap.
 
         Jeffreys' half counts keep a rate of 0 or 1 from looking certain. A person's rows count as one.
         """
-        hits, misses = self.hits / rows_per_person, (self.totals - self.hits) / rows_per_person
+        hits, misses = self.hits / self.repeats, (self.totals - self.hits) / self.repeats
         return rng.beta(hits + 0.5, misses + 0.5, size=(RESAMPLES, len(hits)))
 
 
@@ -65,11 +66,11 @@ class Ratio:
         shares = [rates.shares for rates in self.rates]
         return min((float(share.min() / share.max()) for share in shares), default=None)
 
-    def interval(self, rng: np.random.Generator, rows_per_person: float = 1.0) -> tuple[float | None, float | None]:
+    def interval(self, rng: np.random.Generator) -> tuple[float | None, float | None]:
         """A 95% interval."""
         if (value := self.value) is None:
             return None, None
-        draws = [rates.resample(rng, rows_per_person) for rates in self.rates]
+        draws = [rates.resample(rng) for rates in self.rates]
         low = np.quantile(np.min([d.min(axis=1) / d.max(axis=1) for d in draws], axis=0), _TAIL)
         # Noise alone drags a lowest-over-highest ratio down, so its upper percentile would convict a fair model
         # of many groups. Bound every pair of groups at once instead, and take the lowest bound.
@@ -84,14 +85,22 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Decisions:
-    """How many rows of each group had each true outcome and got each decision: (groups, truth, decision)."""
+    """How many rows of each group had each true outcome and got each decision: (groups, truth, decision).
+
+    Attributes:
+        repeats: (groups,), Kish's design effect if each person's rows were all alike.
+    """
 
     counts: Indices
+    repeats: np.ndarray
 
     @classmethod
-    def count(cls, group: Indices, truth: Mask, decision: Mask, n_groups: int) -> Decisions:
-        cells = np.bincount(4 * group + 2 * truth + decision, minlength=4 * n_groups)
-        return cls(cells.reshape(n_groups, 2, 2))
+    def count(
+        cls, group: Indices, truth: Mask, decision: Mask, n_groups: int, people: Indices | None = None
+    ) -> Decisions:
+        counts = np.bincount(4 * group + 2 * truth + decision, minlength=4 * n_groups).reshape(n_groups, 2, 2)
+        own = None if people is None else np.bincount(people)[people]
+        return cls(counts, (np.bincount(group, own, n_groups) / counts.sum(axis=(1, 2)).clip(1)).clip(1))
 
     @property
     def sizes(self) -> Indices:
@@ -109,15 +118,17 @@ class Decisions:
 
     @property
     def parity(self) -> Ratio:
-        return _ratio(self.counts[self.measured].sum(axis=1, keepdims=True))
+        return _ratio(self.counts[self.measured].sum(axis=1, keepdims=True), self.repeats[self.measured])
 
     @property
     def odds(self) -> Ratio:
-        return _ratio(self.counts[self.has_odds])
+        return _ratio(self.counts[self.has_odds], self.repeats[self.has_odds])
 
 
-def _ratio(counts: Indices) -> Ratio:
+def _ratio(counts: Indices, repeats: np.ndarray) -> Ratio:
     """Compare groups on each kind of rate in `counts`: (groups, kinds, decision)."""
     if len(counts) < 2 or not counts.sum(axis=(0, 1)).all():
         return Ratio(())
-    return Ratio(tuple(Rates(kind[:, 1], kind.sum(axis=1)) for kind in counts.swapaxes(0, 1) if kind[:, 1].any()))
+    return Ratio(
+        tuple(Rates(kind[:, 1], kind.sum(axis=1), repeats) for kind in counts.swapaxes(0, 1) if kind[:, 1].any())
+    )

@@ -38,12 +38,12 @@ def table_gaps(
     """Each table's raw, explained and remaining gaps: in the share selected, or in a continuous outcome's units."""
     found, factors = [], tables.table.indices(legitimate)
     for side, rows in (("real", tables.train), ("synthetic", tables.synthetic)):
-        rows = outcome.capped(rows)[~np.isnan(outcome.targets(rows.values))]
+        rows = outcome.capped(tables.fenced(rows))[~np.isnan(outcome.targets(rows.values))]
         targets = outcome.targets(rows.values)
         measure = targets if outcome.n_classes is None else outcome.is_selected(targets, reading)
         group = groups.of(rows.values)
         if fit := Adjusted.fit(measure, group, rows.values[:, factors], tables.categorical[factors], rows.people):
-            gaps = fit.gaps(groups.names, int(groups.real_shares.argmax()), len(rows) / rows.n_people)
+            gaps = fit.gaps(groups.names, int(groups.real_shares.argmax()))
             found.append(gaps.assign(of="table", rows=side))
     return found
 

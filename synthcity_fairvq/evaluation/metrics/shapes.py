@@ -17,7 +17,7 @@ def shapes_and_trends(tables: Tables, rng: np.random.Generator) -> tuple[pd.Data
     """A row for each column, and one for each pair, worst first. Columns are given by position."""
     width, categorical = len(tables.columns), tables.categorical
     n_rows = min(2 * affordable_rows(width), _MOST_ROWS)
-    samples = [rows[pick(len(rows), n_rows, rng)] for rows in (tables.train.values, tables.synthetic.values)]
+    samples = [tables.fenced(rows).values[pick(len(rows), n_rows, rng)] for rows in (tables.train, tables.synthetic)]
     real, made = recode(samples, categorical, _MOST_LABELS)
     shapes = pd.DataFrame({"column": range(width), "error": map(_shape_error, real.T, made.T, categorical)})
     shapes["real_blank"], shapes["synthetic_blank"] = (np.isnan(rows).mean(axis=0) for rows in samples)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,11 @@ from synthcity_fairvq.table import Column, Indices, Mask, Table, TrainingRows, V
 FEWEST_ROWS = 20
 NAMESAKES = 0.05
 """The share of a holdout that may match training people by chance, on a key that was not declared."""
+
+
+def fences(low: Any, high: Any) -> tuple[Any, Any]:
+    """A range's width beyond each of its ends. A number further out would by itself move a mean enough to be read."""
+    return 2 * low - high, 2 * high - low
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,12 @@ class Tables:
     def groups(self, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Groups:
         everyone = [rows.values for rows in (self.train, self.synthetic, self.holdout) if rows]
         return Groups.named(self.table, self.safe, protected, bins).with_rest(*everyone)
+
+    def fenced(self, rows: Rows) -> Rows:
+        """With numbers brought within the `fences` of what a report may show."""
+        shown = pd.DataFrame(self.safe.values)
+        low, high = fences(*(ends.where(~self.categorical).to_numpy() for ends in (shown.min(), shown.max())))
+        return replace(rows, values=np.where(rows.values < low, low, np.where(rows.values > high, high, rows.values)))
 
     def without(self, *names: Hashable) -> Mask:
         return np.array([source not in names for source in self.table.sources], dtype=bool)

@@ -14,10 +14,10 @@ from sklearn.metrics import f1_score, mean_absolute_error, mean_squared_error, r
 
 from synthcity_fairvq.evaluation.metrics.downstream import Learner, affordable_rows, linear, pick, predict
 from synthcity_fairvq.evaluation.metrics.estimator import Estimator
-from synthcity_fairvq.evaluation.metrics.gaps import Adjusted
+from synthcity_fairvq.evaluation.metrics.gaps import Adjusted, like_for_like
 from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import Decisions, Rates, Ratio
-from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Rows, Tables
+from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Rows, Tables, fences
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.table import Indices, Mask
 
@@ -80,7 +80,7 @@ class TSTR:
     seed: int
     scores: dict[DownstreamModel, np.ndarray] = field(default_factory=dict)
     refusal: str = ""
-    _adjustments: dict[tuple[DownstreamModel, int], Adjusted | None] = field(default_factory=dict)
+    _adjustments: dict[tuple[DownstreamModel, int], tuple[Adjusted, ...]] = field(default_factory=dict)
 
     @classmethod
     def run(
@@ -101,10 +101,13 @@ class TSTR:
             return rows[some[pick(len(some), at_most, np.random.default_rng(seed))]]
 
         n_rows = affordable_rows(len(tables.columns))
-        if len(held := known(outcome.capped(tables.holdout), 5 * n_rows)) < FEWEST_ROWS:
+        if len(held := known(outcome.capped(tables.fenced(tables.holdout)), 5 * n_rows)) < FEWEST_ROWS:
             return None
+        if audit.estimator:
+            audit.estimator.check(outcome)
         tstr = cls(tables, held, outcome, groups, audit, seed)
-        sources = {"real": known(outcome.capped(tables.train), n_rows), "synthetic": known(tables.synthetic, n_rows)}
+        real = outcome.capped(tables.fenced(tables.train))
+        sources = {"real": known(real, n_rows), "synthetic": known(tables.synthetic, n_rows)}
         for model in models:
             tstr._train(model, sources[model.trained_on])
         return tstr
@@ -135,8 +138,11 @@ class TSTR:
                 self.refusal = type(refusal).__name__  # its message may quote a cell
                 try:
                     self.scores[model] = on_values(on_vectors=partial(estimator.copy, self.seed))
-                except (TypeError, ValueError, KeyError):
-                    raise ValueError(f"estimator failed on the {model.trained_on} rows: {refusal}") from refusal
+                except (TypeError, ValueError, KeyError) as error:
+                    reason = f"with a {self.refusal} as they are, and when encoded with: {error}"
+                    raise ValueError(f"estimator failed on the {model.trained_on} rows, {reason}") from refusal
+        if outcome.n_classes is None:  # a model may pass one person's extreme feature on
+            self.scores[model] = self.scores[model].clip(*fences(*outcome.bounds))
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -149,10 +155,6 @@ class TSTR:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return ("everyone",) if self.groups is None else self.groups.names
-
-    @property
-    def rows_per_person(self) -> float:
-        return len(self.held) / self.held.n_people
 
     @property
     def headline(self) -> DownstreamModel:
@@ -207,13 +209,13 @@ class TSTR:
         lots = np.random.default_rng(self.seed).random(len(merit))
         return (np.argsort(np.lexsort((lots, -merit))) + 0.5) / len(merit) if np.ptp(merit) else np.ones(len(merit))
 
-    def adjusted(self, model: DownstreamModel, reading: int) -> Adjusted | None:
+    def adjusted(self, model: DownstreamModel, reading: int) -> tuple[Adjusted, ...]:
         """The groups' selection rates among rows with the same legitimate factors."""
         if not self.audit.legitimate or self.decisions(model, reading).parity.value is None:
-            return None
+            return ()
         if (model, reading) not in self._adjustments:
             at, held = self.tables.table.indices(self.audit.legitimate), self.held
-            self._adjustments[model, reading] = Adjusted.fit(
+            self._adjustments[model, reading] = like_for_like(
                 self.selected(model, reading), self.group, held.values[:, at], self.tables.categorical[at], held.people
             )
         return self._adjustments[model, reading]
@@ -223,7 +225,8 @@ class TSTR:
         return self.outcome.oriented(scores, reading) if self.outcome.n_classes is None else scores[:, reading]
 
     def _count(self, selected: Mask, reading: int) -> Decisions:
-        return Decisions.count(self.group, self.outcome.is_selected(self.target, reading), selected, len(self.names))
+        truth = self.outcome.is_selected(self.target, reading)
+        return Decisions.count(self.group, truth, selected, len(self.names), self.held.people)
 
     @cached_property
     def models(self) -> dict[DownstreamModel, dict[str, float | None]]:
@@ -255,15 +258,15 @@ class TSTR:
     def _ratios(self, model: DownstreamModel, reading: int) -> dict[str, float | None]:
         decisions, rng = self.decisions(model, reading), np.random.default_rng(self.seed)
         odds = Ratio(()) if self.outcome.n_classes is None else decisions.odds  # a number has no error rates
-        alike = Ratio((adjusted,) if (adjusted := self.adjusted(model, reading)) else ())
-        found = [x for r in (decisions.parity, odds, alike) for x in (r.value, *r.interval(rng, self.rows_per_person))]
+        alike = Ratio(self.adjusted(model, reading))
+        found = [x for r in (decisions.parity, odds, alike) for x in (r.value, *r.interval(rng))]
         return dict(zip(RATIOS, found, strict=True)) | {"selection_rate": float(self.selected(model, reading).mean())}
 
     def by_group(self, model: DownstreamModel) -> pd.DataFrame:
         """Each group's selection rate, its 95% interval and its error rates; missing where it cannot be measured."""
         decisions = self.decisions(model)
         hits, sizes = decisions.counts[:, :, 1].sum(axis=1), decisions.sizes
-        draws = Rates(hits, sizes).resample(np.random.default_rng(self.seed), self.rows_per_person)
+        draws = Rates(hits, sizes, decisions.repeats).resample(np.random.default_rng(self.seed))
         rate = pd.Series(hits / sizes.clip(1))
         low, high = np.quantile(draws, [0.025, 0.975], axis=0)
         rates = pd.DataFrame({"rate": rate, "low": rate.clip(upper=low), "high": rate.clip(lower=high)})
@@ -284,9 +287,7 @@ class TSTR:
         """The raw, explained and remaining gaps in each shown model's selection rates."""
         largest = int(self.groups.real_shares.argmax()) if self.groups else 0
         return [
-            adjusted.gaps(self.names, largest, self.rows_per_person).assign(
-                of="blind " * model.blind + "model", rows=model.trained_on
-            )
+            adjusted[0].gaps(self.names, largest).assign(of="blind " * model.blind + "model", rows=model.trained_on)
             for model in self.shown
             if (adjusted := self.adjusted(model, self.focus))
         ]

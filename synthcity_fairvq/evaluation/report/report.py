@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import html
+import json
 import os
 import textwrap
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.common import replacing
@@ -102,7 +104,11 @@ class Report:
         }
         records = {name: table.to_dict("records") for name, table in tables.items()}
         whole = parts | {"figures": self.figures, "notes": self.notes} | records
-        return str(pd.Series(whole).to_json(indent=2, default_handler=str)) + "\n"
+        text = json.dumps(whole, default=lambda value: value.item() if isinstance(value, np.generic) else str(value))
+        # JSON has no NaN or infinity.
+        return (
+            json.dumps(json.loads(text, parse_constant=lambda word: None if word == "NaN" else word), indent=2) + "\n"
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page, or JSON if the name ends in `.json`: whole or not at all."""
