@@ -10,6 +10,7 @@ from sklearn.preprocessing import SplineTransformer
 
 from synthcity_fairvq.evaluation.metrics.downstream import predict, recode
 from synthcity_fairvq.evaluation.metrics.ratios import RESAMPLES, Z_95, smallest_group
+from synthcity_fairvq.fairness import FOUR_FIFTHS
 from synthcity_fairvq.table import Indices, Mask, People, Values
 
 _MOST_LABELS = 50
@@ -64,12 +65,11 @@ class Adjusted:
         draws = rng.multivariate_normal(self.means, self.covariance, RESAMPLES, method="eigh")
         return draws.clip(np.finfo(float).eps, 1)
 
-    def lead(self, group: int, over: int) -> float:
-        """In standard errors; 0 if either group is too small here."""
+    def lead(self, group: int, over: int) -> tuple[float, float]:
+        """With its standard error; 0 if either group is too small here."""
         contrast = (self.groups == group).astype(float) - (self.groups == over)
-        if np.count_nonzero(contrast) < 2:
-            return 0.0
-        return float(contrast @ self.means / np.sqrt(contrast @ self.covariance @ contrast + 1e-12))
+        contrast *= np.count_nonzero(contrast) == 2
+        return float(contrast @ self.means), float(np.sqrt(abs(contrast @ self.covariance @ contrast)))
 
     def gaps(self, names: tuple[str, ...], reference: int) -> pd.DataFrame:
         """Each other group's gap to `reference`, or else to the largest, with a 95% interval for what remains."""
@@ -97,14 +97,18 @@ def like_for_like(
         each[:, asked] = said.reshape(len(each), -1)
     leads = each[1:] - each[0]
     g = 1 + np.minimum(leads.clip(min=0).sum(axis=1), -leads.clip(max=0).sum(axis=1)).argmax()
-    sides = [
-        Adjusted.fit(outcome[rows], group[rows], factors[rows], categorical, people[rows])
-        for rows in (each[g] > each[0], each[g] <= each[0])
-        if outcome[rows].any()
-    ]
-    found = [(side, side.lead(whole.groups[g], whole.groups[0])) for side in sides if side]
-    is_crossed = len(found) == 2 and found[0][1] > Z_95 and found[1][1] < -Z_95
-    return (whole, *(side for side, _ in found if is_crossed))
+    sides, uncancelled = [], 0.0
+    for sign, rows in ((1, each[g] > each[0]), (-1, each[g] <= each[0])):
+        side = (
+            Adjusted.fit(outcome[rows], group[rows], factors[rows], categorical, people[rows]) if rows.any() else None
+        )
+        lead, error = side.lead(whole.groups[g], whole.groups[0]) if side else (0.0, 0.0)
+        if side is None or sign * lead <= Z_95 * error:
+            return (whole,)
+        sides.append(side)
+        uncancelled += abs(lead) * rows.mean()
+    # Gaps too small to break the rule even if they were added up would only give ratios of next to nothing.
+    return (whole, *sides) if uncancelled > (1 - FOUR_FIFTHS) * outcome.mean() else (whole,)
 
 
 def _halves(people: Indices) -> tuple[Mask, ...]:
