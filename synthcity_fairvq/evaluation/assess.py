@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from typing_extensions import Unpack
 
+from synthcity_fairvq.evaluation.disclosure import Privacy, assess_privacy
 from synthcity_fairvq.evaluation.metrics import (
     FEWEST_OF_EACH_OUTCOME,
     KINDS_OF_RATIO,
@@ -17,15 +18,12 @@ from synthcity_fairvq.evaluation.metrics import (
     TSTR,
     Audit,
     Estimator,
-    Privacy,
     Tables,
     Target,
     Verdict,
-    assess_privacy,
     detection_auc,
     impact_tables,
     judge_accuracy,
-    judge_copying,
     judge_parity,
     manifold,
     not_assessed,
@@ -77,7 +75,7 @@ def evaluate(
     target = None if outcome is None else Target.fit(whole, outcome, named["favorable"])
     tables = without_small_cells(whole, groups, target) if groups and target else whole
 
-    privacy = assess_privacy(whole, (train, synthetic, holdout), outcome, rng)
+    privacy = assess_privacy(whole, groups, outcome, rng)
     shapes, pairs = shapes_and_trends(tables, rng)
     models = [model for model in audit.models if groups or not model.blind]
     tstr = TSTR.run(tables, target, groups, audit, models, int(rng.integers(2**31))) if target else None
@@ -121,6 +119,7 @@ def evaluate(
         impact=_joined(impact_tables(tstr) if tstr else []),
         gaps=_joined([*gaps, *(tstr.gaps() if tstr else [])]),
         distances=privacy.distances,
+        risks=privacy.risks,
         profiles=tuple(filter(None, profiles)),
     )
 
@@ -158,7 +157,7 @@ def _verdict(
     tstr: TSTR | None,
     privacy: Privacy,
 ) -> Verdict:
-    copying = judge_copying(metrics, privacy.signs, tables.no_holdout, too_few_rows=privacy.too_few_rows)
+    copying = privacy.copying
     if outcome is None:
         reason = "no outcome column was named"
     elif tstr is None:

@@ -1,13 +1,14 @@
 """The measurements that `evaluate` and `frontier` take."""
 
 from synthcity_fairvq.evaluation.metrics.cells import without_small_cells
-from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios
+from synthcity_fairvq.evaluation.metrics.distances import Space
+from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios, pick
 from synthcity_fairvq.evaluation.metrics.estimator import Estimator
 from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold, shapes_and_trends
 from synthcity_fairvq.evaluation.metrics.impact import impact_tables
+from synthcity_fairvq.evaluation.metrics.matches import fingerprints, natural_matches
 from synthcity_fairvq.evaluation.metrics.outcome import Target
 from synthcity_fairvq.evaluation.metrics.parity import judge_parity
-from synthcity_fairvq.evaluation.metrics.privacy import Privacy, assess_privacy, privacy_figures
 from synthcity_fairvq.evaluation.metrics.profiles import Marginal, profile
 from synthcity_fairvq.evaluation.metrics.ratios import FEWEST_OF_EACH_OUTCOME
 from synthcity_fairvq.evaluation.metrics.released import table_gaps, table_rates
@@ -15,11 +16,12 @@ from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
 from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
 from synthcity_fairvq.evaluation.metrics.verdict import (
     NOT_ASSESSED,
+    Finding,
     Metrics,
     Verdict,
     judge_accuracy,
-    judge_copying,
     not_assessed,
+    quoted,
 )
 
 __all__ = [
@@ -31,26 +33,28 @@ __all__ = [
     "Audit",
     "DownstreamModel",
     "Estimator",
+    "Finding",
     "Marginal",
     "Metrics",
-    "Privacy",
     "Rows",
     "Source",
+    "Space",
     "Tables",
     "Target",
     "Verdict",
     "affordable_rows",
-    "assess_privacy",
     "detection_auc",
     "downstream_ratios",
+    "fingerprints",
     "impact_tables",
     "judge_accuracy",
-    "judge_copying",
     "judge_parity",
     "manifold",
+    "natural_matches",
     "not_assessed",
-    "privacy_figures",
+    "pick",
     "profile",
+    "quoted",
     "shapes_and_trends",
     "table_gaps",
     "table_rates",

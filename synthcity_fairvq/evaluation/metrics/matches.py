@@ -24,9 +24,9 @@ def natural_matches(prints: np.ndarray, people: Indices) -> float:
     return float((People(people, min_count=1).holding(codes)[codes] > 1).mean())
 
 
-def exceeds(share: float, n_rows: int, natural: float, n_natural: int, margin: float = 0.01) -> bool:
-    """Whether `share` lies above `natural` by more than `margin`, and by more than four standard errors."""
+def exceeds(share: float, n_rows: int, natural: float, n_natural: int) -> bool:
+    """Whether `share` lies above `natural` by more than a point, and by more than four standard errors."""
     smoothed = (natural * n_natural + 1) / (n_natural + 2)
     # Matches come in pairs, which doubles the variance of the natural share.
     error = np.sqrt(smoothed * (1 - smoothed) * (1 / n_rows + 2 / n_natural))
-    return bool(share - natural > max(margin, 4 * error))
+    return bool(share - natural > max(0.01, 4 * error))

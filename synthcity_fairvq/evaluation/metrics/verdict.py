@@ -54,27 +54,6 @@ def judge_accuracy(metrics: Metrics) -> Finding:
     return not_assessed("the outcome does not vary among the held-out rows")
 
 
-def judge_copying(metrics: Metrics, signs: Sequence[str], no_holdout: str, *, too_few_rows: bool) -> Finding:
-    if signs:
-        return Finding("signs found", " ".join(signs))
-    if metrics["copies"] is None:
-        return not_assessed("there is no column to compare but the outcome")
-    copies = f"{metrics['copies']:.1%} of synthetic rows equal a training row"
-    if no_holdout:
-        return not_assessed(
-            f"{no_holdout}, so near copies cannot be ruled out. {copies}; chance gives {metrics['natural_copies']:.1%}"
-        )
-    if too_few_rows:
-        return Finding(
-            "inconclusive", f"{copies}, which chance explains. There are too few rows to rule out near copies."
-        )
-    return Finding(
-        "no sign",
-        f"{copies}, as do {metrics['holdout_copies']:.1%} of unseen real rows. Neither nearness to the training rows "
-        "nor a membership attack shows copying. This is a test, not a guarantee of privacy.",
-    )
-
-
 def quoted(names: Sequence[Hashable]) -> str:
     return some([f"“{name}”" for name in names], 6, ", ")
 

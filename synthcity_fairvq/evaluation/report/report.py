@@ -60,6 +60,7 @@ class Report:
         impact: Their selection rates and impact ratios, by each protected column and by the crossing.
         gaps: The raw, explained and remaining gaps between groups, if legitimate factors were named.
         distances: Percentiles of the distance to the closest training row.
+        risks: Singling out, linkability and attribute inference, for everyone and for each protected group.
     """
 
     figures: dict[str, float | None]
@@ -75,6 +76,7 @@ class Report:
     impact: pd.DataFrame
     gaps: pd.DataFrame
     distances: pd.DataFrame
+    risks: pd.DataFrame
     profiles: tuple[Marginal, ...]
     frontier: Frontier | None = None
 

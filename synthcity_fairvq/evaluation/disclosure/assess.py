@@ -1,0 +1,68 @@
+"""Everything that `evaluate` says of privacy."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from typing_extensions import Unpack
+
+from synthcity_fairvq.evaluation.disclosure.copies import find_copies
+from synthcity_fairvq.evaluation.disclosure.figures import nearness
+from synthcity_fairvq.evaluation.disclosure.rare_values import find_rare_values
+from synthcity_fairvq.evaluation.disclosure.records import Records
+from synthcity_fairvq.evaluation.disclosure.risks import measure_risks
+from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying
+from synthcity_fairvq.evaluation.metrics import Finding, Tables
+from synthcity_fairvq.fairness import Groups
+from synthcity_fairvq.options import EvaluationOptions, resolve, takes
+from synthcity_fairvq.table import check_frame
+
+
+@dataclass(frozen=True)
+class Privacy:
+    """What the synthetic rows disclose. `distances` and `risks` are those of `Report`."""
+
+    metrics: dict[str, float | None]
+    copying: Finding
+    distances: pd.DataFrame
+    risks: pd.DataFrame
+
+
+def assess_privacy(
+    tables: Tables, groups: Groups | None, outcome: Hashable | None, rng: np.random.Generator
+) -> Privacy:
+    """Copies are sought without the outcome, so that changing it hides none."""
+    used = tables.without(outcome)
+    metrics, distances = nearness(tables, used, rng)
+    rng = rng.spawn(1)[0]  # so that the report's other figures do not depend on how much is drawn here
+    rare, records = find_rare_values(tables, rng), Records.pool(tables, rng)
+    copies = find_copies(records, used, tables.safe.min_count, rng) if used.any() else None
+    leak = copies.smallest_leak if copies and tables.holdout else None
+    copying = judge_copying(tables, metrics, copies, rare)
+    metrics |= rare.metrics
+    metrics["detectable_leak"] = leak / tables.train.n_people if leak and copying.status != "signs found" else None
+    return Privacy(metrics, copying, distances, measure_risks(records, groups, tables.safe.min_count, rng))
+
+
+@takes(EvaluationOptions)
+def privacy_figures(
+    train: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame | None = None,
+    *,
+    random_state: int | None = 0,
+    **options: Unpack[EvaluationOptions],
+) -> dict[str, float | None]:
+    """The privacy metrics of `evaluate`, without training any model or judging. The arguments are the same.
+
+    Returns:
+        `copies`, `rare_values`, `dcr` and `nndr`, each best when equal to its `holdout_` twin; `natural_copies`;
+        `memorised`, ideally 0; and `membership_auc`, ideally 0.5. Those that need a usable holdout are else None.
+    """
+    check_frame(train)
+    rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)
+    tables = Tables.read(train, synthetic, holdout, options, rng)
+    return nearness(tables, tables.without(options["outcome"]), rng)[0] | find_rare_values(tables, rng).metrics
