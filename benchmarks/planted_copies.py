@@ -11,12 +11,13 @@ from __future__ import annotations
 
 import argparse
 import logging
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.evaluation.disclosure import Privacy, assess_privacy
+from synthcity_fairvq.evaluation.disclosure import assess_copying
 from synthcity_fairvq.evaluation.metrics import Tables
 from synthcity_fairvq.options import EvaluationOptions, resolve
 from synthcity_fairvq.table import identifiers_in, people_in
@@ -73,7 +74,6 @@ def leaks(train: pd.DataFrame, rng: np.random.Generator) -> dict[str, pd.DataFra
     outliers = train.loc[extremity.nlargest(round(0.005 * len(train))).index]
     some = train.sample(frac=0.03, random_state=rng)
     return {
-        "fresh": train[:0],
         "3% near": with_one_cell_changed(some, train, rng),
         "3% noisy": with_noise(some, train, rng),
         "0.5% outliers": outliers,
@@ -88,33 +88,31 @@ def planted(fresh: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([part for part in (first, fresh[len(copies) :]) if len(part)], ignore_index=True)[fresh.columns]
 
 
-def assess(train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame, seed: int) -> Privacy:
-    """The part of `evaluate` that concerns privacy."""
+def judge(train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame, seed: int) -> tuple[str, float | None]:
+    """The status and the stated leak, as `evaluate` finds them but without its other work."""
     rng = np.random.default_rng(seed)
-    return assess_privacy(Tables.read(train, synthetic, holdout, resolve(EvaluationOptions, {}), rng), None, None, rng)
+    tables = Tables.read(train, synthetic, holdout, resolve(EvaluationOptions, {}), rng)
+    finding, figures = assess_copying(tables, None, rng)
+    return finding.status, figures["detectable_leak"]
 
 
 def measure(name: str, args: argparse.Namespace) -> dict[str, object]:
     table = load(name, args.data, args.rows, np.random.default_rng(0))
     person, identifiers = people_in(table).of_row, identifiers_in(table)
-    statuses: dict[str, list[str]] = {}
-    stated = []
+    statuses, stated = defaultdict(list), []
     for seed in range(args.runs):
         rng = np.random.default_rng(seed)
         train, holdout, fresh = deal(table, person, args.rows, rng)
+        status, leak = judge(train, fresh, holdout, seed)
+        statuses["fresh"].append(status)
+        stated.append(leak)
         learnt = train.drop(columns=identifiers)
-        for case, copies in leaks(learnt, rng).items():
-            if case == "fresh" or not args.cases or case in args.cases:
-                privacy = assess(train, planted(fresh, copies), holdout, seed)
-                statuses.setdefault(case, []).append(privacy.copying.status)
-            if case == "fresh":
-                stated.append(privacy.metrics["detectable_leak"])
-        if stated[-1] and (not args.cases or "stated" in args.cases):  # is a leak of the stated size found?
+        cases = leaks(learnt, rng)
+        if leak:  # is a leak of the stated size found?
             each = learnt.groupby(person[train.index]).head(1)
-            copies = with_one_cell_changed(each.sample(frac=stated[-1], random_state=rng), learnt, rng)
-            statuses.setdefault("stated", []).append(
-                assess(train, planted(fresh, copies), holdout, seed).copying.status
-            )
+            cases["stated"] = with_one_cell_changed(each.sample(frac=leak, random_state=rng), learnt, rng)
+        for case in filter(cases.__contains__, args.cases or cases):
+            statuses[case].append(judge(train, planted(fresh, cases[case]), holdout, seed)[0])
     return {
         "table": name,
         "rows": len(train),

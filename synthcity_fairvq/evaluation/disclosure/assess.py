@@ -10,7 +10,7 @@ import pandas as pd
 from typing_extensions import Unpack
 
 from synthcity_fairvq.evaluation.disclosure.copies import find_copies
-from synthcity_fairvq.evaluation.disclosure.figures import nearness
+from synthcity_fairvq.evaluation.disclosure.figures import identical_rows, nearness
 from synthcity_fairvq.evaluation.disclosure.rare_values import find_rare_values
 from synthcity_fairvq.evaluation.disclosure.records import Records
 from synthcity_fairvq.evaluation.disclosure.risks import measure_risks
@@ -34,17 +34,23 @@ class Privacy:
 def assess_privacy(
     tables: Tables, groups: Groups | None, outcome: Hashable | None, rng: np.random.Generator
 ) -> Privacy:
-    """Copies are sought without the outcome, so that changing it hides none."""
-    used = tables.without(outcome)
-    metrics, distances = nearness(tables, used, rng)
+    near, distances = nearness(tables, tables.without(outcome), rng)
     rng = rng.spawn(1)[0]  # so that the report's other figures do not depend on how much is drawn here
-    rare, records = find_rare_values(tables, rng), Records.pool(tables, rng)
-    copies = find_copies(records, used, tables.safe.min_count, rng) if used.any() else None
-    leak = copies.smallest_leak if copies and tables.holdout else None
-    copying = judge_copying(tables, metrics, copies, rare)
-    metrics |= rare.metrics
-    metrics["detectable_leak"] = leak / tables.train.n_people if leak and copying.status != "signs found" else None
-    return Privacy(metrics, copying, distances, measure_risks(records, groups, tables.safe.min_count, rng))
+    copying, metrics = assess_copying(tables, outcome, rng)
+    risks = measure_risks(Records.pool(tables, rng), groups, tables.safe.min_count, rng)
+    return Privacy(metrics | near, copying, distances, risks)
+
+
+def assess_copying(
+    tables: Tables, outcome: Hashable | None, rng: np.random.Generator
+) -> tuple[Finding, dict[str, float | None]]:
+    """The verdict and its figures. Rows are compared without the outcome, so that changing it hides no copy."""
+    used, rare = tables.without(outcome), find_rare_values(tables, rng)
+    copies = find_copies(Records.pool(tables, rng), used, tables.safe.min_count, rng) if used.any() else None
+    metrics = identical_rows(tables, used) | rare.metrics
+    finding = judge_copying(tables, metrics, copies, rare)
+    leak = copies.smallest_leak if copies and finding.status in ("no sign", "inconclusive") else None
+    return finding, metrics | {"detectable_leak": leak and leak / tables.train.n_people}
 
 
 @takes(EvaluationOptions)
@@ -65,4 +71,5 @@ def privacy_figures(
     check_frame(train)
     rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)
     tables = Tables.read(train, synthetic, holdout, options, rng)
-    return nearness(tables, tables.without(options["outcome"]), rng)[0] | find_rare_values(tables, rng).metrics
+    used = tables.without(options["outcome"])
+    return identical_rows(tables, used) | nearness(tables, used, rng)[0] | find_rare_values(tables, rng).metrics

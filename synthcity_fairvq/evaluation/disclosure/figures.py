@@ -9,11 +9,20 @@ from sklearn.metrics import roc_auc_score
 from synthcity_fairvq.evaluation.metrics import Space, Tables, fingerprints, natural_matches, pick
 from synthcity_fairvq.table import Mask, Values
 
-_NAMES = (
-    *("copies", "holdout_copies", "natural_copies"),
-    *("dcr", "holdout_dcr", "nndr", "holdout_nndr", "memorised", "membership_auc"),
-)
+_NAMES = ("dcr", "holdout_dcr", "nndr", "holdout_nndr", "memorised", "membership_auc")
 _TIES = 8
+
+
+def identical_rows(tables: Tables, used: Mask) -> dict[str, float | None]:
+    """The shares of rows that equal a training row in the `used` columns."""
+    metrics: dict[str, float | None] = dict.fromkeys(("copies", "holdout_copies", "natural_copies"))
+    if used.any():
+        known = fingerprints(tables.train.values[:, used])
+        metrics["natural_copies"] = natural_matches(known, tables.safe.people)
+        for name, rows in (("copies", tables.synthetic), ("holdout_copies", tables.holdout)):
+            if rows is not None:
+                metrics[name] = float(pd.Series(fingerprints(rows.values[:, used])).isin(known).mean())
+    return metrics
 
 
 def nearness(tables: Tables, used: Mask, rng: np.random.Generator) -> tuple[dict[str, float | None], pd.DataFrame]:
@@ -23,7 +32,7 @@ def nearness(tables: Tables, used: Mask, rng: np.random.Generator) -> tuple[dict
     if not used.any():
         return metrics, distances
     train, synthetic = tables.train.values, tables.synthetic.values
-    known, space = fingerprints(train[:, used]), Space.fit(train, tables.n_codes, used, rng)
+    space = Space.fit(train, tables.n_codes, used, rng)
     # Every real row is searched, since a sample would miss most copies; long tables get fewer probes instead.
     n_probes = int(np.clip(200_000_000 // len(train), 1_000, 10_000))
 
@@ -33,13 +42,11 @@ def nearness(tables: Tables, used: Mask, rng: np.random.Generator) -> tuple[dict
         distance, _ = space.nearest(rows.values[pick(len(rows), n_probes // 4, rng)], train, 2)
         first, second = distance[:, 0], distance[:, -1]
         metrics |= {
-            f"{prefix}copies": float(pd.Series(fingerprints(rows.values[:, used])).isin(known).mean()),
             f"{prefix}dcr": float(np.median(first)),
             f"{prefix}nndr": float(np.median(np.divide(first, second, out=np.ones_like(first), where=second > 0))),
         }
         distances[name] = np.percentile(first, distances.index)
 
-    metrics["natural_copies"] = natural_matches(known, tables.safe.people)
     if tables.holdout is not None:
         real, probes = np.vstack([train, tables.holdout.values]), synthetic[pick(len(synthetic), n_probes, rng)]
         metrics["memorised"] = _memorised(space, probes, real, fingerprints(real[:, used]), len(train), rng)
