@@ -1,6 +1,6 @@
 """A membership attack on the saved weights of FairDiffuseVQVAE: are its losses lower on the rows that it learnt?
 
-    python benchmarks/loss_attack.py DATA --table adult --rows 1000 10000 --settings default overfitted
+    python benchmarks/loss_attack.py DATA --table adult --rows 1000 6000 --settings default overfitted
 
 The attacker has the model file and a real row. The plain attack thresholds the denoiser's loss. The calibrated one
 first subtracts the loss under a reference model, fitted on other rows, since some rows are hard for any model.
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--table", default="adult")
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 10_000], help="at most a third of the table")
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 6000], help="at most a third of the table")
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()

@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("python", help="an interpreter that has Anonymeter")
     parser.add_argument("--table", default="adult")
     parser.add_argument("--rows", type=int, default=5000)
-    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.25, 0.5, 1])
+    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.25, 0.5])
     args = parser.parse_args()
     rng = np.random.default_rng(0)
     table = load(args.table, args.data, args.rows, rng)
