@@ -1,5 +1,6 @@
 """The table layer: a user's DataFrame to `Values` and back, with nothing rare or extreme in between."""
 
+from synthcity_fairvq.table.audit import rules_in, unnamed_numbers
 from synthcity_fairvq.table.checks import check_frame, check_size
 from synthcity_fairvq.table.disclosure import (
     KEY_BLOCK,
@@ -10,12 +11,14 @@ from synthcity_fairvq.table.disclosure import (
     find_spikes,
     head_counts,
     people_by,
+    roundest,
     top_code,
 )
 from synthcity_fairvq.table.fitting import direct_identifiers_in, fit_table, identifiers_in, people_in
 from synthcity_fairvq.table.relations import (
     Expression,
     Formula,
+    Rule,
     columns_in,
     evaluate,
     on_clock,
@@ -55,6 +58,7 @@ __all__ = [
     "Mask",
     "People",
     "Quantiles",
+    "Rule",
     "Table",
     "TrainingRows",
     "Values",
@@ -74,8 +78,11 @@ __all__ = [
     "people_in",
     "people_line",
     "plain_number",
+    "roundest",
+    "rules_in",
     "solve",
     "step_of",
     "stepwise",
     "top_code",
+    "unnamed_numbers",
 ]

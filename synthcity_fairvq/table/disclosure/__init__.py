@@ -2,6 +2,7 @@
 
 from synthcity_fairvq.table.disclosure.capping import cap_rows
 from synthcity_fairvq.table.disclosure.columns import FittedColumn
+from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key
 from synthcity_fairvq.table.disclosure.identifiers import personal_kind
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
 from synthcity_fairvq.table.disclosure.labels import POOLED
@@ -9,7 +10,7 @@ from synthcity_fairvq.table.disclosure.people import People, head_counts
 from synthcity_fairvq.table.disclosure.protection import profile_people, protect, sort_columns
 from synthcity_fairvq.table.disclosure.quantiles import Quantiles
 from synthcity_fairvq.table.disclosure.repeats import groups_by, people_by
-from synthcity_fairvq.table.disclosure.rounding import cut_between
+from synthcity_fairvq.table.disclosure.rounding import cut_between, roundest
 from synthcity_fairvq.table.disclosure.spikes import SMALLEST_SPIKE, find_spikes, people_per_value
 from synthcity_fairvq.table.disclosure.surrogates import avoiding
 from synthcity_fairvq.table.disclosure.top_coding import top_code
@@ -27,11 +28,14 @@ __all__ = [
     "find_spikes",
     "groups_by",
     "head_counts",
+    "hints_at",
+    "names_a_key",
     "people_by",
     "people_per_value",
     "personal_kind",
     "profile_people",
     "protect",
+    "roundest",
     "sort_columns",
     "top_code",
 ]
