@@ -1,0 +1,5 @@
+"""The fidelity verdict: what the synthetic rows have lost, beyond sampling noise. docs/fidelity.md has the method."""
+
+from synthcity_fairvq.evaluation.losses.judge import judge_fidelity
+
+__all__ = ["judge_fidelity"]

@@ -1,0 +1,39 @@
+"""One thing that the synthetic rows have lost, and the words for it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["column", "rule", "gap", "weekday", "time of day", "outcome", "relation", "slope"]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A finding.
+
+    Attributes:
+        columns: The source columns that it is about.
+        real, synthetic: The shares of rows that `sentence` quotes; for a slope, partial correlations.
+        intended: Whether a fairness step made it on purpose.
+    """
+
+    kind: Kind
+    columns: tuple[Hashable, ...]
+    sentence: str
+    real: float
+    synthetic: float
+    intended: bool = False
+
+
+def in_rows(real: float, synthetic: float) -> str:
+    first, second = ({0.0: "almost no", 1.0: "nearly all"}.get(share, f"{share:.0%} of") for share in (real, synthetic))
+    return f"in {first} real rows and {second} synthetic rows"
+
+
+def listed(names: Sequence[Hashable], at_most: int = 4) -> str:
+    words = [f"“{name}”" for name in names]
+    if len(words) > at_most:
+        words[at_most - 1 :] = [f"{len(words) - at_most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

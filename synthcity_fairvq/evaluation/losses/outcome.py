@@ -1,0 +1,81 @@
+"""What a fairness step may do to the outcome, and whether anything of the outcome is left."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
+from synthcity_fairvq.evaluation.losses.pairs import Conditions, Pairs
+from synthcity_fairvq.evaluation.losses.shares import critical
+
+PROXY = 0.1
+"""The phi coefficient with a protected column that makes a column its proxy: Cohen's small effect."""
+
+RIDGE = 25.0
+"""Shrinks the effect of a condition that a hundred rows meet by about a fifth."""
+
+
+@dataclass(frozen=True)
+class Intent:
+    """`excused` are the columns whose relation to the outcome was changed on purpose, if any was."""
+
+    outcome: Hashable | None
+    protected: frozenset[Hashable]
+    excused: frozenset[Hashable] = frozenset()
+
+    def with_proxies(self, conditions: Conditions, found: Sequence[Pairs]) -> Intent:
+        """Excusing the protected columns, and those that tell of them in the real rows."""
+        variables, excused = conditions.variables, set(self.protected)
+        is_protected = np.array([not self.protected.isdisjoint(variable.columns) for variable in variables])
+        n_people = conditions.stack.sizes(conditions.stack.everyone)[0]
+        for pairs in found:
+            about = is_protected[pairs.then]
+            least = max(PROXY, critical(about.sum()) / np.sqrt(n_people))
+            proxies = np.unique(pairs.given[about & (np.abs(pairs.phi[0]) >= least)])
+            excused.update(name for at in proxies for name in variables[at].columns)
+        return Intent(self.outcome, self.protected, frozenset(excused - {self.outcome}))
+
+    def excuses(self, columns: Collection[Hashable]) -> bool:
+        return self.outcome in columns and self.excused.issuperset(set(columns) - {self.outcome})
+
+
+def destroyed_outcome(conditions: Conditions, intent: Intent) -> list[Loss]:
+    """A loss if the outcome has lost half of what all the other columns tell of it within the protected groups.
+
+    No fairness step needs that, so it is found even where each of those columns is a proxy, or is faint by itself.
+    """
+    stack, rows = conditions.stack, conditions.rows
+    sources = [conditions.variables[at].columns for at in conditions.owners]
+    is_outcome = np.array([intent.outcome in own for own in sources], dtype=bool)
+    is_protected = np.array([not intent.protected.isdisjoint(own) for own in sources], dtype=bool)
+    fitted = stack.is_real & stack.chooses
+    if not is_outcome.any() or (is_outcome | is_protected).all() or not fitted.any():
+        return []
+    # The most even split of the outcome, by its rarer side.
+    share = rows[: stack.n_real].mean(0)
+    target = int(np.argmax(is_outcome * np.where(share <= 0.5, 1 + share, 1 - share)))
+    score = _predicted(rows[:, ~is_outcome], rows[:, target], fitted, RIDGE)
+    score -= _predicted(rows[:, is_protected & ~is_outcome], score, fitted, 1e-2)
+    upper = np.concatenate([score[side] > np.median(score[side]) for side in stack.sides])
+    event = conditions.events[target]
+    among = event.rows & ~fitted
+    shares = stack.shares(upper[:, None], among[:, None])
+    real_lift, lift = np.ravel(shares[:2]) - np.ravel(stack.shares(upper[:, None], ~fitted[:, None])[:2])
+    if not (real_lift > 0 and lift < real_lift / 2 and shares.z[0] > critical(1) and shares.moved[0] >= 0.05):
+        return []
+    real, made = stack.shown(upper, among)
+    sentence = (
+        f"The outcome “{intent.outcome}” no longer follows from the other columns: where it is {event.words}, "
+        f"a model of the real rows scores the row above the median {in_rows(real, made)}."
+    )
+    return [Loss("outcome", (intent.outcome,), sentence, real, made)]
+
+
+def _predicted(features: np.ndarray, target: np.ndarray, fitted: np.ndarray, ridge: float) -> np.ndarray:
+    """A ridge regression's prediction for every row, less a constant."""
+    x = features[fitted] - features[fitted].mean(0)
+    gram = (x.T @ x).astype(float) + ridge * np.eye(x.shape[1])
+    return features @ np.linalg.solve(gram, x.T @ (target[fitted] - target[fitted].mean())).astype(np.float32)

@@ -1,0 +1,45 @@
+"""Rules and near-rules of the real rows that the synthetic rows break more often."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
+from synthcity_fairvq.evaluation.losses.shares import Stack, critical
+from synthcity_fairvq.evaluation.losses.variables import is_rare
+from synthcity_fairvq.table import Formula, Rule, Table
+
+NEARLY_ALWAYS = 0.8
+"""A formula that fewer real rows keep is a habit, or the gap between two dates, and no near-rule."""
+
+
+def broken_rules(
+    rules: Sequence[Rule], table: Table, sources: Sequence[Hashable], cells: np.ndarray, stack: Stack
+) -> list[Loss]:
+    """`cells` has a column for each of the table's fields, and `sources` names the source column of each."""
+    # The rules were picked for holding in the real rows, so every pair of columns counts as tested.
+    limit, losses = critical(max(len(rules), math.comb(len(sources), 2))), []
+    for rule in rules:
+        if isinstance(rule, Formula) and rule.share < NEARLY_ALWAYS:
+            continue
+        fields = [table.fields[j] for j in rule.columns]
+        applies = ~np.any([is_rare(table.fields[j], cells[:, j]) for j in rule.columns], axis=0)
+        comparison = rule if isinstance(rule, Formula) else getattr(rule, "formula", None)
+        if comparison:
+            applies &= ~np.isnan(comparison.excess(cells.T))
+        broken = rule.broken(cells)
+        # A number that is top-coded by itself no longer suits its row.
+        suppressed = sum(field.suppressed_cells for field in fields if field.scale is not None)
+        slack = suppressed / max(applies[stack.is_real].sum(), 1)
+        shares = stack.shares(broken[:, None], applies[:, None]).allowing(slack)
+        if (shares.matters & (shares.synthetic > shares.real) & (shares.z > limit)).all():
+            real, made = stack.shown(broken, applies)
+            said = rule.sentence(table.fields).partition(", in about ")[0].removesuffix(".")
+            for field in fields:
+                said = said.replace(repr(field.name), f"“{field.name}”") if isinstance(field.name, str) else said
+            columns = tuple(dict.fromkeys(sources[j] for j in rule.columns))
+            losses.append(Loss("rule", columns, f"The rule that {said} is broken {in_rows(real, made)}.", real, made))
+    return losses
