@@ -313,6 +313,11 @@ class Table:
                 raise ValueError(f"Column {name!r} should hold values like {self._example(name)}, but does not.")
         return values
 
+    def can_read(self, name: Hashable, series: pd.Series) -> bool:
+        """Whether `read` would take these cells for the column's: at least half of each quantity must be readable."""
+        parts = zip(self.parts(name), self._split(name, series)[0], strict=True)
+        return all(field.scale is None or 2 * field.read(part)[1].sum() <= len(series) for field, part in parts)
+
     @cached_property
     def _spans(self) -> dict[Hashable, slice]:
         """Where in `fields` each source column lies."""
