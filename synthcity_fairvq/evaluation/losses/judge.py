@@ -96,8 +96,9 @@ def _find(tables: Tables, synthetic: pd.DataFrame, compared: Compared, intent: I
     destroyed = destroyed_outcome(conditions, intent) if intent.outcome is not None else []
     if destroyed:
         intent = Intent(intent.outcome, intent.protected)  # nothing that is left of it passes for deliberate
-    told.add([*destroyed, *relation_losses(conditions, pairs, intent, told.covers)])
-    told.add_new(slope_losses(intact, stack, intent))
+    # A weakened relation does not imply that a slope has flipped, so neither hides the other.
+    slopes = [loss for loss in slope_losses(intact, stack, intent) if not told.covers(loss.columns)]
+    told.add([*destroyed, *relation_losses(conditions, pairs, intent, told.covers), *slopes])
     return told.losses
 
 
@@ -141,4 +142,6 @@ def _finding(
         "No column, rule, gap between dates, weekday pattern, strong relation or slope is lost beyond sampling noise. "
         f"A shift of {points} in a column's shares would have shown."
     )
+    if compared.skipped:
+        aside += f" Not compared, as identifiers or free text: {listed(compared.skipped)}."
     return Finding("faithful", reason + aside)

@@ -10,6 +10,8 @@ from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
 from synthcity_fairvq.evaluation.losses.shares import Stack, critical
 from synthcity_fairvq.evaluation.losses.variables import Event, Variable
 
+_FAVOURED = "one of the labels that gained"
+
 
 def count_tests(variables: Sequence[Variable]) -> int:
     return sum(len(variable.events) + 2 for variable in variables)
@@ -52,9 +54,6 @@ def _worst(variable: Variable, stack: Stack, limit: float, *, is_outcome: bool) 
         verb = "has changed"
     sentence = f"{variable.name[0].upper()}{variable.name[1:]} {verb}: it is {event.words} {in_rows(real, made)}."
     return Loss(variable.kind, variable.columns, sentence, real, made)
-
-
-_FAVOURED = "one of the labels that gained"
 
 
 def _favoured(variable: Variable, codes: np.ndarray, stack: Stack) -> Event:

@@ -94,8 +94,8 @@ class Conditions:
         """A condition's words and rows."""
         if condition >= 0:
             return self.events[condition][:2]
-        labels = self._labels(given)
-        return "one of the labels that go with it", (labels @ self._groups(labels)[:, event] > 0) & self._tested
+        is_in_group = np.append(self._groups(given)[:, event], False)[self.variables[given].codes]
+        return "one of the labels that favour it", is_in_group & self._tested
 
     def _crossed(self) -> Pairs:
         tables = [self.rows[side] for side in self.stack.sides]
@@ -110,27 +110,41 @@ class Conditions:
 
     def _by_group(self, given: int) -> Pairs:
         """For each event, the condition is having any label that goes with it among half of the real people."""
-        labels, j = self._labels(given), np.flatnonzero(self._apart[given, self.owners])
-        among = (labels @ self._groups(labels)[:, j] > 0) & self._tested[:, None]
-        hits = self.rows[:, j] > 0
-        base, reach = (np.array(self.stack.shares(own, self._tested[:, None])[:2]) for own in (hits, among))
-        shares = self.stack.shares(hits, among)
+        j, groups = np.flatnonzero(self._apart[given, self.owners]), self._groups(given)
+        found = []
+        for at, rows, base, weights in self._tested_rows:
+            labels = self._labels(given, at)
+            n, hits, weight = labels.sum(1) @ groups, ((labels @ rows) * groups).sum(0), (labels @ weights) @ groups
+            found.append([hits / n.clip(min=1), n**2 / weight.clip(min=1), base, n / max(len(at), 1)])
+        share, size, base, reach = np.array(found, dtype=float)[:, :, j].transpose(1, 0, 2)
+        shares = Shares(*share, *size)
         return Pairs(np.full(len(j), given), self.owners[j], np.full(len(j), -1), j, shares, base, reach)
 
-    def _labels(self, given: int) -> sparse.csr_array:
-        """(rows, labels), one-hot."""
+    def _labels(self, given: int, at: Indices) -> sparse.csc_array:
+        """(labels, rows `at`), one-hot."""
         codes = np.asarray(self.variables[given].codes)
-        rows = np.flatnonzero(codes >= 0)
-        return sparse.csr_array((np.ones(len(rows), np.float32), (rows, codes[rows])), (len(codes), codes.max() + 1))
+        ones = np.ones(len(held := np.flatnonzero(codes[at] >= 0)), dtype=np.float32)
+        return sparse.csc_array((ones, (codes[at][held], held)), (codes.max() + 1, len(at)))
 
-    def _groups(self, labels: sparse.csr_array) -> np.ndarray:
-        """(labels, conditions): 1 where the label makes the event likelier."""
-        return (labels[~self._tested].T @ self._centred > 0).astype(np.float32)
+    def _groups(self, given: int) -> Mask:
+        """(labels, conditions): whether the label makes the event likelier."""
+        return self._labels(given, np.flatnonzero(~self._tested)) @ self._centred > 0
 
     @cached_property
     def _centred(self) -> np.ndarray:
         rows = np.ascontiguousarray(self.rows[~self._tested])
         return rows - rows.sum(0) / max(len(rows), 1)
+
+    @cached_property
+    def _tested_rows(self) -> list[tuple[Indices, np.ndarray, np.ndarray, np.ndarray]]:
+        """Of each table: their positions, their conditions, the mean of those, and the rows of each one's person.
+
+        The sum of the last bounds the squares in Kish's size from above, and can be taken label by label.
+        """
+        weights = np.bincount(self.stack.people)[self.stack.people].astype(float)
+        places = (np.flatnonzero(self._tested & own) for own in (self.stack.is_real, ~self.stack.is_real))
+        tables = ((at, np.ascontiguousarray(self.rows[at])) for at in places)
+        return [(at, rows, rows.sum(0, dtype=float) / max(len(at), 1), weights[at]) for at, rows in tables]
 
     @cached_property
     def _tested(self) -> Mask:

@@ -33,6 +33,7 @@ class Compared:
     Attributes:
         cells: (rows, fields), and `sources` names the source column of each field.
         rules: Those of the real rows.
+        skipped: The columns that were taken for identifiers or free text, without the user saying so.
     """
 
     stack: Stack
@@ -40,6 +41,7 @@ class Compared:
     sources: list[Hashable]
     rules: tuple[Rule, ...]
     variables: list[Variable]
+    skipped: list[Hashable]
 
     @classmethod
     def read(cls, tables: Tables, declared: Collection[Hashable], rng: np.random.Generator) -> Compared:
@@ -60,7 +62,8 @@ class Compared:
         for name in unnamed_numbers(table, real.frame):
             if name not in declared and name not in tables.safe.key and name in made.frame:
                 variables += _doubtful(name, real, made, stack)
-        return cls(stack, cells, sources, rules, variables)
+        skipped = [field.name for field in table.fields if field.surrogate and field.name not in declared]
+        return cls(stack, cells, sources, rules, variables, skipped)
 
 
 def _people(rows: Rows, min_count: int) -> Indices:

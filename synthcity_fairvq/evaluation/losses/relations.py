@@ -12,13 +12,16 @@ import numpy as np
 from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows, listed
 from synthcity_fairvq.evaluation.losses.outcome import Intent
 from synthcity_fairvq.evaluation.losses.pairs import Conditions, Pairs
-from synthcity_fairvq.evaluation.losses.shares import cohens_h, critical
+from synthcity_fairvq.evaluation.losses.shares import FEWEST_MOVED, cohens_h, critical
 
 STRONG = 0.4
 """Cohen's h between the rows with and without a condition: 40% against 60%, as a correlation of 0.3 gives."""
 
 MOST_LOST = 0.25
 """The part of that difference which may be lost."""
+
+SELDOM = 0.02
+"""An event that fails no oftener under its condition is a near-rule, as a husband is male. Less of it may be lost."""
 
 FEWEST_MISPLACED = 0.01
 """The share of all rows that a loss must concern, unless its condition is the outcome."""
@@ -76,9 +79,12 @@ def _changes(pairs: Pairs, conditions: Conditions, intent: Intent) -> Iterator[_
     lift, within = pairs.lift, np.array(pairs.shares[:2])
     is_strong = cohens_h(within, within - lift) >= STRONG
     kept = lift[1] * np.sign(lift[0])
-    weakened = is_strong[0] & (kept < (1 - MOST_LOST) * np.abs(lift[0]))
+    misplaced = shares.moved * pairs.reach.min(0)
+    fails = np.where(lift[0] > 0, 1 - within, within)
+    is_broken = (fails[0] <= SELDOM) & (fails[1] > fails[0]) & (misplaced >= FEWEST_MOVED)
+    weakened = is_strong[0] & ((kept < (1 - MOST_LOST) * np.abs(lift[0])) | is_broken)
     invented = is_strong[1] & (np.abs(lift[0]) < np.abs(lift[1]) / 2) & (pairs.condition >= 0)
-    is_wide = (shares.moved * pairs.reach.min(0) >= FEWEST_MISPLACED) | is_outcome[pairs.given]
+    is_wide = (misplaced >= FEWEST_MISPLACED) | is_outcome[pairs.given]
     # What a fairness step aimed at is shown however small it is, and needs no allowance for a search.
     at = np.flatnonzero((weakened | invented) & shares.matters & is_wide | aimed)
     z = shares.take(at).z
@@ -102,15 +108,11 @@ def _loss(change: _Change, conditions: Conditions) -> Loss:
     words, among = conditions.evidence(change.given, change.condition, change.event)
     event = conditions.events[change.event]
     real, made = conditions.stack.shown(event.rows, among)
-    sentence = (
-        f"The relation of {given.name} to {then.name} {change.verb}: where {given.name} is {words}, "
-        f"{then.name} is {event.words} {in_rows(real, made)}."
-    )
+    opening, quoted = f"The relation of {given.name} to {then.name} {change.verb}", in_rows(real, made)
     if change.condition < 0:
-        sentence = (
-            f"The relation of {given.name} to {then.name} {change.verb}: {then.name} is {event.words} "
-            f"{in_rows(real, made)} that have {words}."
-        )
+        sentence = f"{opening}: {then.name} is {event.words} {quoted}, among those where {given.name} is {words}."
+    else:
+        sentence = f"{opening}: where {given.name} is {words}, {then.name} is {event.words} {quoted}."
     for doubtful in (variable for variable in (given, then) if not variable.events):
         sentence += f" {doubtful.name} was taken for an identifier. Say what it is with roles=."
     return Loss("relation", (*given.columns, *then.columns), sentence, real, made, change.intended)

@@ -9,7 +9,7 @@ import numpy as np
 
 from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
 from synthcity_fairvq.evaluation.losses.shares import Stack, critical
-from synthcity_fairvq.evaluation.losses.variables import is_rare
+from synthcity_fairvq.evaluation.losses.variables import displaced, is_rare
 from synthcity_fairvq.table import Formula, Rule, Table
 
 NEARLY_ALWAYS = 0.8
@@ -26,14 +26,16 @@ def broken_rules(
         if isinstance(rule, Formula) and rule.share < NEARLY_ALWAYS:
             continue
         fields = [table.fields[j] for j in rule.columns]
-        applies = ~np.any([is_rare(table.fields[j], cells[:, j]) for j in rule.columns], axis=0)
+        rare = [is_rare(table.fields[j], cells[:, j]) for j in rule.columns]
+        applies = ~np.any(rare, axis=0)
         comparison = rule if isinstance(rule, Formula) else getattr(rule, "formula", None)
         if comparison:
             applies &= ~np.isnan(comparison.excess(cells.T))
         broken = rule.broken(cells)
-        # A number that is top-coded by itself no longer suits its row.
-        suppressed = sum(field.suppressed_cells for field in fields if field.scale is not None)
-        slack = suppressed / max(applies[stack.is_real].sum(), 1)
+        # A number that is top-coded by itself, or a label given for a rare one, no longer suits its row.
+        top_coded = sum(field.suppressed_cells for field in fields if field.scale is not None)
+        relabelled = stack.n_real * sum(displaced(own, stack) for own in rare)
+        slack = (top_coded + relabelled) / max(applies[stack.is_real].sum(), 1)
         shares = stack.shares(broken[:, None], applies[:, None]).allowing(slack)
         if (shares.matters & (shares.synthetic > shares.real) & (shares.z > limit)).all():
             real, made = stack.shown(broken, applies)
@@ -41,5 +43,6 @@ def broken_rules(
             for field in fields:
                 said = said.replace(repr(field.name), f"“{field.name}”") if isinstance(field.name, str) else said
             columns = tuple(dict.fromkeys(sources[j] for j in rule.columns))
-            losses.append(Loss("rule", columns, f"The rule that {said} is broken {in_rows(real, made)}.", real, made))
+            sentence = f"As a rule, {said[0].lower()}{said[1:]}. That is broken {in_rows(real, made)}."
+            losses.append(Loss("rule", columns, sentence, real, made))
     return losses

@@ -13,7 +13,10 @@ from synthcity_fairvq.evaluation.losses.shares import Stack, critical
 from synthcity_fairvq.evaluation.losses.variables import Variable
 
 CLEAR = 0.05
-"""The least partial correlation that has a sign worth reading."""
+"""The least real partial correlation that has a sign worth reading. It must move by twice as much."""
+
+MOST_INFLATION = 10
+"""The usual limit on a variance inflation factor: the sign of a term that the others nearly determine says little."""
 
 PEOPLE_PER_TERM = 10
 MOST_TERMS = 400
@@ -60,23 +63,27 @@ def _flips(
     if len(terms) < 2:
         return
     cells = np.array([each.numbers for each in terms]).T
-    (real, real_variance), (made, made_variance) = (_partial_correlations(cells[side]) for side in stack.sides)
+    (real, real_variance, inflation), (made, made_variance, _) = (_regress(cells[side]) for side in stack.sides)
+    is_readable = (inflation if n_targets == 1 else np.maximum(inflation, inflation.T)) <= MOST_INFLATION
     freedom = (sizes - len(terms) - 1).clip(min=1)
     # Either table may lack the few rows that make an estimate noisy, so both are given the greater variance.
     errors = np.sqrt(np.maximum(real_variance, made_variance)[None] / freedom[:, None, None])
-    is_clear = (np.abs([real, made]) >= np.maximum(CLEAR, 2 * errors)).all(0)
-    flipped = is_clear & (real * made < 0) & (np.abs(real - made) > limit * np.hypot(*errors))
+    is_clear = (
+        (np.abs([real, made]) >= 2 * errors).all(0) & (np.abs(real) >= CLEAR) & (np.abs(real - made) >= 2 * CLEAR)
+    )
+    flipped = is_readable & is_clear & (real * made < 0) & (np.abs(real - made) > limit * np.hypot(*errors))
     for i, j in np.argwhere(np.triu(flipped, 1)[:n_targets]):
         first, second = (i, j) if n_targets == 1 else (j, i)
         yield terms[first], terms[second], float(real[i, j]), float(made[i, j])
 
 
-def _partial_correlations(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(terms, terms) twice: the correlations, and one row's variance in them, which allows for heavy tails."""
+def _regress(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each (targets, terms): partial correlations, one row's robust variance in them, and inflation factors."""
     x = np.nan_to_num((cells - np.nanmean(cells, 0)) / np.nanstd(cells, 0).clip(min=1e-300)).clip(-5, 5)
     x = (x - x.mean(0)) / x.std(0).clip(min=1e-9)
     precision = np.linalg.inv(x.T @ x / len(x) + RIDGE * np.eye(x.shape[1]))
     squares = (x @ precision) ** 2
     squares /= squares.mean(0).clip(min=1e-300)
     scale = np.sqrt(np.diagonal(precision))
-    return -precision / np.outer(scale, scale), (squares.T @ squares / len(x)).clip(min=1)
+    partial = -precision / np.outer(scale, scale)
+    return partial, (squares.T @ squares / len(x)).clip(min=1), scale**2 * (1 - partial**2)

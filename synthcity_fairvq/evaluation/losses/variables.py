@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,13 +63,18 @@ def is_rare(field: Field, cells: np.ndarray) -> Mask:
     return np.isnan(cells) if np.isnan(field.pool) else cells >= field.pool
 
 
-def of_labels(field: Field, source: Hashable, cells: np.ndarray, stack: Stack) -> Variable:
+def displaced(rare: Mask, stack: Stack) -> float:
+    """The share of rows that had a `rare` label and are not in the synthetic pool, so were given something else."""
     real, made = stack.sides
+    return max(float(rare[real].mean() - rare[made].mean()), 0.0)
+
+
+def of_labels(field: Field, source: Hashable, cells: np.ndarray, stack: Stack) -> Variable:
+    real = stack.sides[0]
     rare, missing = is_rare(field, cells), np.isnan(cells)
     codes = np.where(rare | missing, -1, cells).astype(np.int64)
     holders = People(stack.people[real]).holding(codes[real], len(field.labels))
-    # Rare labels that are not in the synthetic pool went somewhere else.
-    slack = max(float(rare[real].mean() - rare[made].mean()), 0.0)
+    slack = displaced(rare, stack)
     # Fresh rows have more unknown labels than the fitted ones: those that leaving one person out would make rare.
     barely = float(np.append(holders <= stack.min_count, False)[codes[real]].mean())
     common = [k for k in np.argsort(-holders, kind="stable")[:MOST_LABELS] if holders[k] >= stack.min_count]
@@ -109,7 +114,8 @@ def of_numbers(field: Field, source: Hashable, cells: np.ndarray, stack: Stack, 
     # Top-coding moves nothing across a cut, but the rare codes of a short list may go to either side.
     is_list = len(np.unique(cells[stack.is_real & filled])) <= 3 * SHORT_LIST
     words = ("on or before {}", "after {}") if field.role == "date" else ("at most {}", "above {}")
-    events, conditions = _split(cells, cuts, words, lambda cut: field.show(cut).strip("'"), stack, of_filled * is_list)
+    texts = [str(value).removesuffix(".0").removesuffix(" 00:00:00") for value in field.values(cuts)]
+    events, conditions = _split(cells, dict(zip(cuts, texts, strict=True)), words, stack, of_filled * is_list)
     outside = Event("outside the usual real range", filled & ~field.spans(cells), of_filled, replaces=True)
     blank = Event("missing", ~filled, suppressed)
     name = f"“{field.name}”"
@@ -126,7 +132,9 @@ def of_gap(start: Field, end: Field, sources: tuple[Hashable, ...], seconds: np.
     # A date that is top-coded may leave its partner behind.
     slack = (start.suppressed_cells + end.suppressed_cells) / max((filled & stack.is_real).sum(), 1)
     cuts = np.unique(_cuts(cells, stack, 1.0 if finest >= size else 0.01, 0))
-    events, conditions = _split(cells, cuts, (f"at most {{}} {unit}", f"over {{}} {unit}"), "{:g}".format, stack, slack)
+    events, conditions = _split(
+        cells, {cut: f"{cut:g} {unit}" for cut in cuts}, ("at most {}", "over {}"), stack, slack
+    )
     name = f"the gap from “{start.name}” to “{end.name}”"
     return Variable("gap", name, sources, filled, (Event("negative", cells < 0, slack), *events), conditions)
 
@@ -165,15 +173,9 @@ def _cuts(cells: np.ndarray, stack: Stack, step: float, tail: float) -> np.ndarr
 
 
 def _split(
-    cells: np.ndarray,
-    cuts: Iterable[float],
-    words: tuple[str, str],
-    show: Callable[[float], str],
-    stack: Stack,
-    slack: float,
+    cells: np.ndarray, texts: Mapping[float, str], words: tuple[str, str], stack: Stack, slack: float
 ) -> tuple[list[Event], tuple[Event, ...]]:
-    """Being above each cut; and, as conditions, the halves and the outer quarters."""
-    texts = {cut: show(cut) for cut in cuts}
+    """Being above each cut of `texts`; and, as conditions, the halves and the outer quarters."""
     above = {cut: Event(words[1].format(text), cells > cut, slack) for cut, text in texts.items()}
     n_filled = max((~np.isnan(cells[: stack.n_real])).sum(), 1)
     share = {cut: hits / n_filled for cut, event in above.items() if (hits := event.rows[: stack.n_real].sum())}

@@ -9,19 +9,17 @@ from synthcity_fairvq.table import Table, check_frame
 
 
 def with_unreadable_emptied(table: Table, synthetic: pd.DataFrame) -> pd.DataFrame:
-    """`synthetic` with such columns all missing. With none of the source's columns it is left for `read` to refuse."""
-    check_frame(synthetic)
-    by_name = dict(synthetic.items())
-    found = {name: by_name.get(name, by_name.get(str(name))) for name in dict.fromkeys(table.sources)}
-    lost = [name for name, series in found.items() if series is None or _is_unreadable(table, name, series)]
+    """`synthetic` with such columns all missing. What is no version of the source is left for `read` to refuse."""
+    try:
+        check_frame(synthetic)
+        by_name = dict(synthetic.items())
+        found = {name: by_name.get(name, by_name.get(str(name))) for name in dict.fromkeys(table.sources)}
+        lost = [name for name, series in found.items() if series is None or not table.can_read(name, series)]
+    except (TypeError, ValueError):
+        return synthetic
     if not lost or all(series is None for series in found.values()):
         return synthetic
     emptied = synthetic.copy(deep=False)
     for name in lost:
         emptied[name] = np.full(len(synthetic), None)
     return emptied
-
-
-def _is_unreadable(table: Table, name: object, series: pd.Series) -> bool:
-    field = table.field(name)
-    return len(table.parts(name)) == 1 and field.scale is not None and 2 * field.read(series)[1].sum() > len(series)
