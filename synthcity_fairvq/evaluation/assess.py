@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from typing_extensions import Unpack
 
+from synthcity_fairvq.evaluation.losses import judge_fidelity
 from synthcity_fairvq.evaluation.metrics import (
     FEWEST_OF_EACH_OUTCOME,
     KINDS_OF_RATIO,
@@ -97,9 +99,11 @@ def evaluate(
     profiles = [profile(tables, worst.column, worst.error) for worst in shapes.head(_PROFILES).itertuples()]
     gaps = table_gaps(tables, groups, target, focus, audit.legitimate) if groups and target and audit.legitimate else []
     caveat = target.caveat(focus, _readings(metrics, behind, tstr)) if target else ""
+    fidelity, losses = judge_fidelity(tables, synthetic, names, outcome, options["roles"], altered, rng)
     return Report(
         figures=metrics,
-        verdict=_verdict(metrics, whole, tables.why_untested, target, tstr, privacy),
+        verdict=replace(_verdict(metrics, whole, tables.why_untested, target, tstr, privacy), fidelity=fidelity),
+        losses=losses,
         subject=Subject(
             rows=(len(train), len(synthetic), len(whole.holdout or ())),
             protected=tuple(map(str, names)),

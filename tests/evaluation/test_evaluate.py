@@ -164,7 +164,7 @@ def test_without_a_usable_holdout_nothing_is_claimed(faithful, train, fair_rows,
     report = evaluate(train, fair_rows[:500], holdout=train[:300] if overlapping else None, **named)
     assert report.figures.keys() == faithful.figures.keys()
     assert {report.figures[name] for name in ("detection_auc", "auc", "parity_ratio", "memorised")} == {None}
-    assert {finding.status for finding in report.verdict.titled.values()} == {"not assessed"}
+    assert {getattr(report.verdict, name).status for name in ("parity", "accuracy", "copying")} == {"not assessed"}
     assert ("overlaps" in report.to_html()) == overlapping
     assert report.figures["table_parity_ratio"] > 0.8
 

@@ -15,6 +15,7 @@ from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
 from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
 from synthcity_fairvq.evaluation.metrics.verdict import (
     NOT_ASSESSED,
+    Finding,
     Metrics,
     Verdict,
     judge_accuracy,
@@ -31,6 +32,7 @@ __all__ = [
     "Audit",
     "DownstreamModel",
     "Estimator",
+    "Finding",
     "Marginal",
     "Metrics",
     "Privacy",

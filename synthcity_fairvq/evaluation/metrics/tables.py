@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
+from synthcity_fairvq.evaluation.metrics.unreadable import with_unreadable_emptied
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
 from synthcity_fairvq.table import Column, Indices, Mask, Table, TrainingRows, Values, fit_table, people_by
@@ -86,6 +87,7 @@ class Tables:
         named = settle_columns(options, train.columns)
         of_table = select(TableOptions, options, {"rules": False})
         table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
+        synthetic = with_unreadable_emptied(table, synthetic)
         real, made = Rows(train, table.read(train), safe.people), Rows.read(table, safe.key, synthetic, "synthetic")
         if holdout is None:
             return cls(table, safe, real, made, None, "no holdout was given")

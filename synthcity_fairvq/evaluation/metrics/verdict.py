@@ -1,4 +1,4 @@
-"""The three findings that a report opens with."""
+"""The findings that a report opens with."""
 
 from __future__ import annotations
 
@@ -26,15 +26,18 @@ class Verdict:
         parity: The four-fifths rule is "met", "explained", "missed", "inconclusive" or "not assessed".
         accuracy: What training on the synthetic rows costs, or "not assessed".
         copying: "signs found", "no sign", "inconclusive" or "not assessed".
+        fidelity: "faithful", "distorted", "inconclusive" or "not assessed".
     """
 
     parity: Finding
     accuracy: Finding
     copying: Finding
+    fidelity: Finding = Finding(NOT_ASSESSED, "")
 
     @property
     def titled(self) -> dict[str, Finding]:
-        return {"Four-fifths rule": self.parity, "Accuracy cost": self.accuracy, "Copying": self.copying}
+        titled = {"Four-fifths rule": self.parity, "Accuracy cost": self.accuracy, "Copying": self.copying}
+        return titled | {"Fidelity": self.fidelity}
 
 
 def not_assessed(reason: str) -> Finding:

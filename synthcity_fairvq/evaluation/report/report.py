@@ -52,6 +52,7 @@ class Report:
 
     Attributes:
         figures: The headline numbers, always under the same names; None where not assessed.
+        losses: What the fidelity verdict found lost, and what a fairness step changed on purpose.
         columns, pairs: The shape and trend errors, worst first.
         groups: Each group's rows and outcome rate in the real and the synthetic table.
         models: The accuracy and the ratios of each downstream model.
@@ -66,6 +67,7 @@ class Report:
     verdict: Verdict
     subject: Subject
     notes: tuple[str, ...]
+    losses: pd.DataFrame
     columns: pd.DataFrame
     pairs: pd.DataFrame
     groups: pd.DataFrame
