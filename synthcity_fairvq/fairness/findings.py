@@ -50,8 +50,7 @@ class Findings:
         ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores[:2]])
         return Aim(rate, tried.repair, ratios, self._cost(tried))
 
-    def with_forest(self, aim: Aim, cuts: Sequence[Cut]) -> Aim:
-        scores = self.tuner.by_forest(aim.repair)
+    def with_forest(self, aim: Aim, cuts: Sequence[Cut], scores: np.ndarray | None) -> Aim:
         return aim if scores is None else replace(aim, ratios=np.append(aim.ratios, _least(cuts, scores)[0]))
 
     def across_rates(self, selecting: Callable[[float], Sequence[Cut]], tried: Tried) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
@@ -28,8 +29,11 @@ NARROW, WIDE = 0.5, 3.0
 WANTED = np.array([0.9, FOUR_FIFTHS])
 """Of such a repair, by blind boosted trees, which differ more from their trial, and by a blind linear model."""
 
+UNSEEN = 0.005
+"""The AUC that such a repair costs a model of drawn outcomes, beyond what its trial on expected ones shows."""
+
 AIMED_RATES = expit(np.linspace(-3, 3, 7))
-"""Where a repair is kept for `selection_rate`. Those between are interpolated."""
+"""Where a repair is tuned for `selection_rate`. Those between are interpolated."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def _aimed_parity(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, 
         wide = findings.aim(rate, cuts, tuner.tune(Goal([cuts], margin=WIDE, price=1.5 * PRICE), usual, 1))
         gained = wide.ratios - aim.ratios
         aim = aim.towards(wide, float(np.where(gained > 0.01, short / gained.clip(min=0.01), 0).max().clip(0, 1)))
-    return findings.with_forest(aim, cuts)
+    return findings.with_forest(aim, cuts, tuner.by_forest(aim.repair))
 
 
 def _aimed_odds(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, findings: Findings) -> Aim:
@@ -81,6 +85,23 @@ def _aims(
     cuts = {rate: readings.selecting(rate) for rate in AIMED_RATES.tolist()}
     aims = [aimed(tuner, *each, usual, findings) for each in cuts.items() if not expired(tuner.deadline)]
     return tuple((findings.aim(*each, usual) for each in cuts.items()) if expired(tuner.deadline) else aims)
+
+
+def _filled(aims: Sequence[Aim], tuner: Tuner, readings: Readings, usual: Tried, findings: Findings) -> tuple[Aim, ...]:
+    """With two more between each pair, since the outcomes' shares are not linear in a repair and need centring."""
+    if aims[0].repair.band is None:
+        return tuple(aims)
+    between = [low.towards(high, share) for low, high in pairwise(aims) for share in (0, 1 / 3, 2 / 3)]
+    filled, forest = [], tuner.by_forest(usual.repair)
+    for aim in (*between, aims[-1]):
+        # Where parity is dearest, the repair for all rates can be as good and cost no more.
+        cuts = readings.selecting(aim.rate)
+        broad = findings.aim(aim.rate, cuts, usual)
+        if broad.cost <= aim.cost + UNSEEN and (broad.ratios >= np.minimum(aim.ratios[:2], WANTED)).all():
+            filled.append(findings.with_forest(broad, cuts, forest))
+        else:
+            filled.append(replace(aim, repair=tuner.centred(aim.repair)))
+    return tuple(filled)
 
 
 def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
@@ -105,6 +126,7 @@ def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
         name = problem.sample.column.name
         notes.append(f"{findings.notion} covers {MOST_CLASSES - 1} classes of {name!r}, and the rarer ones as a whole.")
     aims = _aims(_aimed_parity, tuner, readings, tried, findings) if signs else ()
+    aims = aims and _filled(aims, tuner, readings, tried, findings)
     return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from synthcity_fairvq.fairness.repair import Repair
 from synthcity_fairvq.io.models import stored
@@ -30,8 +30,11 @@ class Aim:
     cost: float
 
     def towards(self, other: Aim, share: float) -> Aim:
+        if (self.repair.band is None) != (other.repair.band is None):  # nothing sound lies between the two kinds
+            return other if share > 0.5 else self
         ratios, cost = self.ratios + share * (other.ratios - self.ratios), self.cost + share * (other.cost - self.cost)
-        return Aim(self.rate, self.repair.towards(other.repair, share), ratios, cost)
+        rate = expit(logit(self.rate) + share * (logit(other.rate) - logit(self.rate)))
+        return Aim(float(rate), self.repair.towards(other.repair, share), ratios, cost)
 
     def note(self, rate: float) -> str:
         nearest = "" if rate == self.rate else ", the nearest rate that can be aimed at"

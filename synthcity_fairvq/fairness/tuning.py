@@ -177,5 +177,9 @@ class Tuner:
             band = np.array([cut_offs.min(axis=0) - goal.margin, cut_offs.max(axis=0) + goal.margin])
             is_sharp = isinstance(outcome, Classes) and outcome.n_targets == 1 and not self.problem.is_conditional
             repair = replace(repair, band=band, sharpness=SHARPNESS if is_sharp else 1.0)
-        moved = repair(rows)
-        return replace(repair, intercept=repair.intercept + outcome.centring(self.problem.start, rows.scores, moved))
+        return self.centred(repair)
+
+    def centred(self, repair: Repair) -> Repair:
+        rows = self.problem.generated
+        shift = self.outcome.centring(self.problem.start, rows.scores, repair(rows))
+        return replace(repair, intercept=repair.intercept + shift)
