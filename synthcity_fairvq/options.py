@@ -122,7 +122,13 @@ class DrawOptions(TypedDict, total=False):
     ]
     strength: Annotated[Share, Option(1.0, "how far to go towards that fairness", "0..1")]
     selection_rate: Annotated[
-        Rate | None, Option(None, "aim fairness at the share of people that your model will select", "0..1")
+        Rate | Literal[False] | None,
+        Option(
+            None,
+            "aim fairness at the share of people that your model will select",
+            "0..1",
+            off="no one rate is aimed at",
+        ),
     ]
     guidance: Annotated[NonNegative, Option(1.0, "the scale of classifier-free guidance", "SCALE")]
 

@@ -137,7 +137,7 @@ class Synthesizer:
         if not isinstance(rows, pd.DataFrame):
             raise TypeError(f"rows must be a DataFrame, not {type(rows).__name__}.")
         asked = {**options, "group_shares": "real"}
-        if options.get("fairness") is None and options.get("selection_rate") is None:
+        if options.get("fairness") is None and not options.get("selection_rate"):
             asked["fairness"] = "none"
         batches = self._request(len(rows), rows, [], random_state, asked, missing_fixed=False)
         return replace(batches, draws=draws).joined().set_axis(rows.index)
@@ -153,6 +153,7 @@ class Synthesizer:
     def sampling_for(self, protected: Sequence[Hashable], options: Mapping[str, Any] | None = None) -> Sampling:
         """The sampling `options` over the defaults, with `fairness` settled for these protected columns."""
         sampling = resolve(Sampling, options or {}, self.sampling)
+        sampling["selection_rate"] = sampling["selection_rate"] or None
         fair = self.fair_by_default and self.settings["preset"] != "paper" and bool(protected)
         fair = fair or sampling["selection_rate"] is not None
         return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, sampling)
@@ -259,7 +260,9 @@ class Synthesizer:
         pipeline, defaults = self.fitted, self.sampling_for(self.protected)
         sampling = self._allowed(self.sampling_for(self.protected, options))
         pipeline.check(sampling)
-        if is_fair(sampling) and any(sampling[key] != defaults[key] for key in ("fairness", "selection_rate")):
+        if is_fair(sampling) and any(
+            sampling[key] != defaults[key] for key in ("fairness", "strength", "selection_rate")
+        ):
             pipeline.caution(sampling)  # the fit has done so for its own notion
         asked_of = {condition.column for condition in conditions}
         if given is not None:

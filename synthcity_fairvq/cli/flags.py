@@ -109,7 +109,7 @@ def add_options(command: argparse.ArgumentParser, title: str, names: Iterable[st
             + (f" (default: {option.default})" if option.default and not repeats else ""),
         )
         if option.off:
-            add(f"--no-{name}", dest=name, action="store_false", default=None, help=option.off)
+            add(f"--no-{name.replace('_', '-')}", dest=name, action="store_false", default=None, help=option.off)
 
 
 def chosen(args: argparse.Namespace, kind: type) -> Any:

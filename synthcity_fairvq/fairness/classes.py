@@ -120,6 +120,10 @@ class Classes:
         chances = self.predictions(scores)
         return chances * (1 - chances) + 0.02
 
+    def corrected(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """`scores` with what they miss of the rows' `targets`, by the shortest Newton step."""
+        return np.asarray(scores + 4 * (targets - self.predictions(scores)))
+
     def calibrated(
         self, scores: np.ndarray, cells: np.ndarray, generated: np.ndarray, rng: np.random.Generator
     ) -> Classes:

@@ -67,6 +67,9 @@ class Continuous:
     def loss(self, scores: np.ndarray, cells: np.ndarray) -> np.ndarray:
         return (scores - self.targets(cells))[:, 0] ** 2
 
+    def corrected(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return targets
+
     def calibrated(
         self, scores: np.ndarray, cells: np.ndarray, generated: np.ndarray, rng: np.random.Generator
     ) -> Continuous:

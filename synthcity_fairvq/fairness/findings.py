@@ -47,13 +47,15 @@ class Findings:
         return before - now
 
     def aim(self, rate: float, cuts: Sequence[Cut], tried: Tried) -> Aim:
-        ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores[:2]])
-        return Aim(rate, tried.repair, ratios, self._cost(tried))
+        ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores])
+        events = np.concatenate([each.events for cut in cuts for each in cut.selections(tried.scores[0][:, 0])])
+        margin = 2 * np.sqrt((1 - rate) / events[events > 0].min(initial=np.inf))
+        return Aim(rate, tried.repair, ratios[:2], float(ratios[2:].min()), self._cost(tried), float(margin))
 
     def with_forest(self, aim: Aim, cuts: Sequence[Cut], scores: np.ndarray | None) -> Aim:
         return aim if scores is None else replace(aim, ratios=np.append(aim.ratios, _least(cuts, scores)[0]))
 
-    def across_rates(self, selecting: Callable[[float], Sequence[Cut]], tried: Tried) -> list[str]:
+    def across_rates(self, selecting: Callable[[float], Sequence[Cut]], tried: Tried, measure: str) -> list[str]:
         if not tried.is_checked:
             return []
         models = [*(scores[:, 0] for scores in tried.scores[:2]), self.tuner.by_forest(tried.repair)]
@@ -63,7 +65,7 @@ class Findings:
             if scores is not None
         ]
         return [
-            "Trial models without the protected columns pass the four-fifths rule at these selection rates: "
+            f"Trial models without the protected columns reach a {measure} of 0.8 at these selection rates: "
             f"{'; '.join(passing)}. Parity costs the boosted trees {max(self._cost(tried), 0):.3f} in AUC. "
             "selection_rate= aims at one rate."
         ]

@@ -118,16 +118,20 @@ def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
     rest = [[Cut(float(expit(logit(share) + k)), everyone, readings.enough) for k in (0, -1, 1)] for share in others]
     shares = in_table.at_cut_off(first)
     goal = Goal([2 * usual + across, *rest], [shares] * (1 + len(rest)))
-    tried, findings = tuner.tune(goal, tuner.gapless, ROUNDS + 1), Findings(tuner, "Demographic parity")
+    tried = tuner.tune(goal, tuner.gapless, ROUNDS + 1)
+    if rest and not problem.is_conditional:
+        tried = tuner.evened(tried)
+    findings = Findings(tuner, "Conditional parity" if problem.is_conditional else "Demographic parity")
+    measure = "like-for-like ratio" if problem.is_conditional else "parity ratio"
     notes = unmeasured(findings.notion, everyone, problem.groups.names, "people with an outcome")
-    found = findings.across_rates(readings.selecting, tried) if signs else []
+    found = findings.across_rates(readings.selecting, tried, measure) if signs else []
     found += findings.shortfalls(usual, tried)
     if isinstance(outcome, Classes) and len(outcome.cells) > MOST_CLASSES:
         name = problem.sample.column.name
         notes.append(f"{findings.notion} covers {MOST_CLASSES - 1} classes of {name!r}, and the rarer ones as a whole.")
     aims = _aims(_aimed_parity, tuner, readings, tried, findings) if signs else ()
     aims = aims and _filled(aims, tuner, readings, tried, findings)
-    return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims)
+    return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims, measure)
 
 
 def plan_odds(tuner: Tuner, signs: Sequence[int], *, both: bool) -> Plan:
@@ -155,4 +159,5 @@ def plan_odds(tuner: Tuner, signs: Sequence[int], *, both: bool) -> Plan:
             "Name the good one with favorable=."
         )
     aims = _aims(_aimed_odds, tuner, readings, tried, findings)
-    return Plan(tried.repair, "", tuple(notes), tuple(findings.shortfalls(goal.cuts[0], tried)), aims)
+    measure = "equalized odds ratio" if both else "ratio of true-positive rates"
+    return Plan(tried.repair, "", tuple(notes), tuple(findings.shortfalls(goal.cuts[0], tried)), aims, measure)

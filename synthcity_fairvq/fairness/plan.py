@@ -21,30 +21,40 @@ class Aim:
 
     Attributes:
         ratios: What the `BLIND_MODELS` reached on the real rows. The last may not have been tried.
-        cost: The AUC that the boosted trees lost.
+        aware: What the worse of the trial models that see the protected columns reached.
+        cost: The AUC that the blind boosted trees lost. For an amount, that is in telling its upper half.
+        margin: Two standard errors of the smallest group's ratio, which the repair was fitted to, luck and all.
     """
 
     rate: float
     repair: Repair
     ratios: np.ndarray
+    aware: float
     cost: float
+    margin: float
 
     def towards(self, other: Aim, share: float) -> Aim:
         if (self.repair.band is None) != (other.repair.band is None):  # nothing sound lies between the two kinds
             return other if share > 0.5 else self
-        ratios, cost = self.ratios + share * (other.ratios - self.ratios), self.cost + share * (other.cost - self.cost)
+        names = ("ratios", "aware", "cost", "margin")
+        figures = {name: (1 - share) * getattr(self, name) + share * getattr(other, name) for name in names}
         rate = expit(logit(self.rate) + share * (logit(other.rate) - logit(self.rate)))
-        return Aim(float(rate), self.repair.towards(other.repair, share), ratios, cost)
+        return Aim(float(rate), self.repair.towards(other.repair, share), **figures)
 
-    def note(self, rate: float) -> str:
+    def note(self, rate: float, measure: str) -> str:
         nearest = "" if rate == self.rate else ", the nearest rate that can be aimed at"
         ratios = dict(zip(BLIND_MODELS, self.ratios.round(2), strict=False))
-        short = " and ".join(name for name, ratio in ratios.items() if ratio < FOUR_FIFTHS)
-        return (
-            f"With {100 * self.rate:.3g}% selected{nearest}, expect these ratios without the protected columns: "
+        said = (
+            f"With {100 * self.rate:.3g}% selected{nearest}, expect this {measure} without the protected columns: "
             f"{', '.join(f'{ratio:.2f} for {name}' for name, ratio in ratios.items())}. "
             f"The boosted trees lose {max(self.cost, 0):.3f} in AUC."
-        ) + f" That falls short of four fifths for {short}." * bool(short)
+        )
+        ratios[f"a model with the protected columns ({self.aware:.2f})"] = round(self.aware, 2)
+        if short := [name for name, ratio in ratios.items() if ratio < FOUR_FIFTHS]:
+            said += f" That falls short of four fifths for: {'; '.join(short)}."
+        if self.margin > 0.1:
+            said += f" One group has few people selected: on new people, expect up to {min(self.margin, 0.5):.1f} less."
+        return said
 
 
 @stored("FairnessPlan")
@@ -55,6 +65,7 @@ class Plan:
     Attributes:
         notes, findings: What users should be told of the notion, and of `repair` alone.
         aims: In order of their rates.
+        measure: The name of the ratio that they quote.
     """
 
     repair: Repair | None = None
@@ -62,6 +73,7 @@ class Plan:
     notes: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     aims: tuple[Aim, ...] = ()
+    measure: str = ""
 
     def aimed_at(self, rate: float) -> Aim:
         rates = [aim.rate for aim in self.aims]

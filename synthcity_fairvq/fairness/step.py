@@ -99,8 +99,7 @@ class OutcomeStep:
         proxy = Proxy.fit(sample, groups, kind.leverage(model.real_scores).mean(axis=1), share_of(deadline, 0.2))
         cautions = outcome_leaks(sample, model.truth)
         if legitimate:
-            group, until = groups.of(sample.generated), share_of(deadline, 0.2)
-            gaps = Gaps.fit(sample, group, model.generated_scores, groups.real_shares, until)
+            gaps = Gaps.fit(sample, groups, model, rng, share_of(deadline, 0.2))
             cautions += group_leaks(sample, real_group, guessed_groups(groups), proxy.expected(sample.real.values))
         problem = Problem(sample, groups, model, proxy, gaps, rng)
         tuner, signs = Tuner(problem, model, deadline), kind.signs(favorable)
@@ -113,12 +112,15 @@ class OutcomeStep:
             kind = kind.levelling(problem.start, problem.generated, parity.repair, len(groups.names))
         return cls(groups, outcome, plans, kind, model.scorer, model.redraws, proxy, gaps, tuple(cautions))
 
-    def notes_for(self, fairness: Notion, rate: float | None = None) -> tuple[str, ...]:
+    def notes_for(self, fairness: Notion, rate: float | None = None, strength: float = 1.0) -> tuple[str, ...]:
         """What users should be told: near-perfect predictors, unmeasurable groups, what to expect, shortfalls."""
         if fairness == "none":
             return ()
         plan = self.plans[fairness]
-        return self.cautions + plan.notes + (plan.findings if rate is None else (plan.aimed_at(rate).note(rate),))
+        found = plan.findings if rate is None else (plan.aimed_at(rate).note(rate, plan.measure),)
+        if strength < 1 and found:
+            found = (f"At strength={strength:g}, models will be less fair than the trials at full strength.",)
+        return self.cautions + plan.notes + found
 
     def check(self, fairness: Notion, rate: float | None = None) -> None:
         """Raise a ValueError with the reason if `fairness` has no meaning here or cannot be measured."""

@@ -88,6 +88,21 @@ class Tuner:
         # A model may learn a change otherwise than was foreseen, so the last round need not be the best.
         return min(checked, key=lambda each: sum(loss(*program) for program in self._programs(goal, each)))
 
+    def evened(self, tried: Tried) -> Tried:
+        """With each group's share of each class set by proportional fitting.
+
+        The solver takes one class at a time, and cannot see that what one class gains, another loses.
+        """
+        repair, group = tried.repair, self.problem.generated.group
+        members = np.eye(len(self.problem.groups.names))[group]
+        for _ in range(12):
+            expected, weights = self._released(repair)[1], repair.weights.copy()
+            overall = expected.mean(axis=0)
+            shares = (members.T @ expected + overall + 1e-6) / (members.sum(axis=0)[:, None] + 1)
+            weights[:, : len(shares)] += np.log((overall + 1e-6) / shares).clip(-1, 1).T[..., None]
+            repair = replace(repair, weights=weights)
+        return replace(self.tried(self.centred(repair)), gains=tried.gains)
+
     def foreseen(self, repair: Repair, known: Tried) -> Tried:
         now, then = self.problem.planned(repair), self.problem.planned(known.repair)
         scores = [seen + gain * (a - b) for seen, gain, a, b in zip(known.scores, known.gains, now, then, strict=True)]

@@ -61,5 +61,5 @@ class Pipeline:
     def caution(self, sampling: Sampling) -> None:
         """Say what the fit found of the chosen fairness: what it costs, and what may keep it from holding."""
         fairness, rate = sampling["fairness"] or "none", sampling["selection_rate"]
-        for note in self.outcome_step.notes_for(fairness, rate) if self.outcome_step else ():
+        for note in self.outcome_step.notes_for(fairness, rate, sampling["strength"]) if self.outcome_step else ():
             notify(note)

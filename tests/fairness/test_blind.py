@@ -87,6 +87,12 @@ def test_the_stated_ratios_are_those_that_models_reach(step, release, generated,
     assert list(map(float, re.findall(r"(0\.\d\d) for", said))) == pytest.approx(reached, abs=0.08)
 
 
+def test_figures_at_full_strength_are_not_promised_for_a_lower_one(step):
+    assert step.notes_for("demographic_parity", 0.3, 0.5) == (
+        "At strength=0.5, models will be less fair than the trials at full strength.",
+    )
+
+
 def test_a_rate_beyond_reach_is_told_which_one_it_gets(step):
     assert "With 4.74% selected, the nearest rate" in step.notes_for("demographic_parity", 0.01)[-1]
 

@@ -87,3 +87,17 @@ def test_factors_that_make_no_sense_are_refused(named, reason):
     frame = pd.DataFrame({"sex": ["m", "f"] * 50, "hours": [20, 40, 40, 30] * 25, "pay": range(100)})
     with pytest.raises(ValueError, match=reason):
         FairDiffuseVQVAE(verbose=False).fit(frame, **named)
+
+
+def test_gaps_that_cancel_between_departments_both_go():
+    rng, n = np.random.default_rng(0), 2000
+    frame = pd.DataFrame(
+        {"sex": rng.choice(["F", "M"], n), "dept": rng.choice(["sales", "eng"], n), "x": rng.normal(size=n)}
+    )
+    favoured = (frame.sex == "F") == (frame.dept == "sales")
+    frame["hired"] = rng.random(n) < expit(2 * frame.x + np.where(favoured, 2, -2))
+    model = FairDiffuseVQVAE(random_state=0, verbose=False)
+    rows = model.fit(frame, protected="sex", outcome="hired", favorable=True, legitimate="dept").sample(10_000)
+    rates = rows.groupby(["dept", "sex"]).hired.mean().unstack()
+    assert (rates.min(axis=1) / rates.max(axis=1)).min() > 0.8
+    assert "like-for-like ratio" in model.fitted.outcome_step.notes_for("demographic_parity", 0.3)[-1]

@@ -108,7 +108,7 @@ def test_every_class_gets_equal_shares(make_world, release):
     step, generated = world.fit(), world.draw(20_000, 2)
     real = np.bincount(generated[:, -1].astype(int)) / len(generated)
     for outcomes in by_sex(release(step, generated)):
-        assert np.bincount(outcomes.astype(int)) / len(outcomes) == pytest.approx(real, abs=0.04)
+        assert np.bincount(outcomes.astype(int)) / len(outcomes) == pytest.approx(real, abs=0.02)
     with pytest.raises(ValueError, match="favorable="):
         step.check("equal_opportunity")
 

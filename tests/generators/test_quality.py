@@ -1,5 +1,7 @@
 """What a fully trained FairDiffuseVQVAE has learnt, against the table's true distribution."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -150,3 +152,11 @@ def test_complete_is_fair_only_when_asked(model, unseen_loans):
     assert women_approved(model.complete(rows, random_state=0)) == pytest.approx(women_approved(unseen_loans), abs=0.03)
     fair = model.complete(rows, fairness="demographic_parity", random_state=0)
     assert women_approved(fair) == pytest.approx(overall, abs=0.04)
+
+
+def test_a_default_selection_rate_can_be_set_aside(model):
+    aimed = copy.deepcopy(model)
+    aimed.set_sampling(selection_rate=0.8)
+    plain = model.sample(500, random_state=0)
+    assert not aimed.sample(500, random_state=0).equals(plain)
+    assert aimed.sample(500, random_state=0, selection_rate=False).equals(plain)

@@ -81,7 +81,7 @@ def from_version_1(node: Node) -> Any:
             span = fields["proxy"] and fields["proxy"].fields.pop("span")
             for plan in fields["plans"].values():
                 repair = plan.fields["repair"] and _repair(span, **plan.fields["repair"].fields)
-                plan.fields |= {"repair": repair, "findings": (), "aims": ()}
+                plan.fields |= {"repair": repair, "findings": (), "aims": (), "measure": ""}
         case "ProxyModel":
             fields |= dict.fromkeys(("legitimate", "design", "slopes"))
         case "Rules":
