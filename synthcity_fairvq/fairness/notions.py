@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
@@ -28,8 +29,11 @@ NARROW, WIDE = 0.5, 3.0
 WANTED = np.array([0.9, FOUR_FIFTHS])
 """Of such a repair, by blind boosted trees, which differ more from their trial, and by a blind linear model."""
 
+UNSEEN = 0.005
+"""The AUC that such a repair costs a model of drawn outcomes, beyond what its trial on expected ones shows."""
+
 AIMED_RATES = expit(np.linspace(-3, 3, 7))
-"""Where a repair is kept for `selection_rate`. Those between are interpolated."""
+"""Where a repair is tuned for `selection_rate`. Those between are interpolated."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def _aimed_parity(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, 
         wide = findings.aim(rate, cuts, tuner.tune(Goal([cuts], margin=WIDE, price=1.5 * PRICE), usual, 1))
         gained = wide.ratios - aim.ratios
         aim = aim.towards(wide, float(np.where(gained > 0.01, short / gained.clip(min=0.01), 0).max().clip(0, 1)))
-    return findings.with_forest(aim, cuts)
+    return findings.with_forest(aim, cuts, tuner.by_forest(aim.repair))
 
 
 def _aimed_odds(tuner: Tuner, rate: float, cuts: Sequence[Cut], usual: Tried, findings: Findings) -> Aim:
@@ -83,6 +87,23 @@ def _aims(
     return tuple((findings.aim(*each, usual) for each in cuts.items()) if expired(tuner.deadline) else aims)
 
 
+def _filled(aims: Sequence[Aim], tuner: Tuner, readings: Readings, usual: Tried, findings: Findings) -> tuple[Aim, ...]:
+    """With two more between each pair, since the outcomes' shares are not linear in a repair and need centring."""
+    if aims[0].repair.band is None:
+        return tuple(aims)
+    between = [low.towards(high, share) for low, high in pairwise(aims) for share in (0, 1 / 3, 2 / 3)]
+    filled, forest = [], tuner.by_forest(usual.repair)
+    for aim in (*between, aims[-1]):
+        # Where parity is dearest, the repair for all rates can be as good and cost no more.
+        cuts = readings.selecting(aim.rate)
+        broad = findings.aim(aim.rate, cuts, usual)
+        if broad.cost <= aim.cost + UNSEEN and (broad.ratios >= np.minimum(aim.ratios[:2], WANTED)).all():
+            filled.append(findings.with_forest(broad, cuts, forest))
+        else:
+            filled.append(replace(aim, repair=tuner.centred(aim.repair)))
+    return tuple(filled)
+
+
 def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
     problem, outcome, (first, *others) = tuner.problem, tuner.outcome, _shares_above(tuner)
     everyone, released = [problem.among_real(np.ones(len(problem.truth), dtype=bool))], [problem.among_generated()]
@@ -97,15 +118,20 @@ def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
     rest = [[Cut(float(expit(logit(share) + k)), everyone, readings.enough) for k in (0, -1, 1)] for share in others]
     shares = in_table.at_cut_off(first)
     goal = Goal([2 * usual + across, *rest], [shares] * (1 + len(rest)))
-    tried, findings = tuner.tune(goal, tuner.gapless, ROUNDS + 1), Findings(tuner, "Demographic parity")
+    tried = tuner.tune(goal, tuner.gapless, ROUNDS + 1)
+    if rest and not problem.is_conditional:
+        tried = tuner.evened(tried)
+    findings = Findings(tuner, "Conditional parity" if problem.is_conditional else "Demographic parity")
+    measure = "like-for-like ratio" if problem.is_conditional else "parity ratio"
     notes = unmeasured(findings.notion, everyone, problem.groups.names, "people with an outcome")
-    found = findings.across_rates(readings.selecting, tried) if signs else []
+    found = findings.across_rates(readings.selecting, tried, measure) if signs else []
     found += findings.shortfalls(usual, tried)
     if isinstance(outcome, Classes) and len(outcome.cells) > MOST_CLASSES:
         name = problem.sample.column.name
         notes.append(f"{findings.notion} covers {MOST_CLASSES - 1} classes of {name!r}, and the rarer ones as a whole.")
     aims = _aims(_aimed_parity, tuner, readings, tried, findings) if signs else ()
-    return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims)
+    aims = aims and _filled(aims, tuner, readings, tried, findings)
+    return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims, measure)
 
 
 def plan_odds(tuner: Tuner, signs: Sequence[int], *, both: bool) -> Plan:
@@ -133,4 +159,5 @@ def plan_odds(tuner: Tuner, signs: Sequence[int], *, both: bool) -> Plan:
             "Name the good one with favorable=."
         )
     aims = _aims(_aimed_odds, tuner, readings, tried, findings)
-    return Plan(tried.repair, "", tuple(notes), tuple(findings.shortfalls(goal.cuts[0], tried)), aims)
+    measure = "equalized odds ratio" if both else "ratio of true-positive rates"
+    return Plan(tried.repair, "", tuple(notes), tuple(findings.shortfalls(goal.cuts[0], tried)), aims, measure)
