@@ -270,3 +270,14 @@ def test_a_long_number_that_recurs_is_a_person_even_with_no_name_or_fact_to_show
     table, rows = fit(frame)
     assert rows.n_people == 200
     assert not table.domains()["lopenr"].labels
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_remark_that_few_people_have_is_not_taken_for_their_id(seed):
+    rng = np.random.default_rng(seed)
+    people = persons(rng, 500)
+    is_asked = rng.random(500) < 0.1
+    people["remark"] = np.where(is_asked, [f"free answer {k}" for k in range(500)], None)
+    people["follow_up"] = np.where(is_asked, labels(rng, "f", 9, 500), None)
+    who = np.repeat(np.arange(500), rng.geometric(0.25, 500))
+    assert_found(visits(rng, people, who), who)

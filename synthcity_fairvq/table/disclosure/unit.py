@@ -152,6 +152,11 @@ class _Search:
             is_coarser = {*own.key, *own.facts} >= set(owner.key) and owner.n_people < 0.8 * own.n_people
             return is_coarser and owner.is_id and (owner.personal >= own.personal or owner.traits >= own.traits > 0)
 
+        def is_sparse(part: _Candidate, whole: _Candidate) -> bool:
+            """Whether `part` tells the same people apart, but only the few who have it, as a remark does."""
+            return whole.is_id and set(whole.key) <= set(part.facts) and part.n_people < 0.8 * whole.n_people
+
+        found = [each for each in found if not any(is_sparse(each, other) for other in found)]
         return max((each for each in found if not any(owns(other, each) for other in found)), key=self._rank)
 
     def _rank(self, candidate: _Candidate) -> tuple[float, ...]:
