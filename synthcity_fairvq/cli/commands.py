@@ -221,7 +221,7 @@ def _report(
 ) -> None:
     named = columns_of(args, train, _dialect(args))
     options = chosen(args, EvaluationOptions) | {"favorable": named["favorable"]} | _given(args, "random_state")
-    options["selection_rate"] = args.selection_rate or None
+    options["selection_rate"] = args.selection_rate or None  # --no-selection-rate gives False
     _say("Measuring the synthetic rows...")
     report = fairvq.evaluate(train, synthetic, holdout=holdout, provenance=provenance, **options)
     paths = [path for path in (args.report, args.json) if path]

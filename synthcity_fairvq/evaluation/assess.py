@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from typing_extensions import Unpack
 
-from synthcity_fairvq.evaluation.disclosure import Privacy, assess_privacy
+from synthcity_fairvq.evaluation.disclosure import assess_privacy
 from synthcity_fairvq.evaluation.losses import judge_fidelity
 from synthcity_fairvq.evaluation.metrics import (
     FEWEST_OF_EACH_OUTCOME,
@@ -20,6 +19,7 @@ from synthcity_fairvq.evaluation.metrics import (
     TSTR,
     Audit,
     Estimator,
+    Finding,
     Tables,
     Target,
     Verdict,
@@ -109,7 +109,7 @@ def evaluate(
     fidelity, losses = judge_fidelity(tables, synthetic, names, outcome, options["roles"], altered, rng)
     return Report(
         figures=metrics,
-        verdict=replace(_verdict(metrics, whole, tables.why_untested, target, tstr, privacy), fidelity=fidelity),
+        verdict=Verdict(*_of_models(metrics, whole, tables.why_untested, target, tstr), privacy.copying, fidelity),
         losses=losses,
         subject=Subject(
             rows=(len(train), len(synthetic), len(whole.holdout or ())),
@@ -163,15 +163,10 @@ def _readings(metrics: dict[str, float | None], of_tables: dict[str, int], tstr:
     return {name.replace("_", " "): reading for name, reading in behind.items() if metrics[name] is not None}
 
 
-def _verdict(
-    metrics: dict[str, float | None],
-    tables: Tables,
-    why_untested: str,
-    outcome: Target | None,
-    tstr: TSTR | None,
-    privacy: Privacy,
-) -> Verdict:
-    copying = privacy.copying
+def _of_models(
+    metrics: dict[str, float | None], tables: Tables, why_untested: str, outcome: Target | None, tstr: TSTR | None
+) -> tuple[Finding, Finding]:
+    """The findings on parity and on accuracy."""
     if outcome is None:
         reason = "no outcome column was named"
     elif tstr is None:
@@ -179,15 +174,15 @@ def _verdict(
     elif tstr.headline not in tstr.scores:
         reason = "the synthetic rows have no known outcome, or nothing to predict it from"
     elif tstr.groups is None:
-        return Verdict(not_assessed("no protected column was named"), judge_accuracy(metrics), copying)
+        return not_assessed("no protected column was named"), judge_accuracy(metrics)
     else:
         # Values that only the synthetic rows have belong to nobody real.
         decisions = tstr.decisions(tstr.headline)
         real = [tstr.groups.of(rows.values) for rows in (tables.train, tables.holdout) if rows]
         exists = np.bincount(np.concatenate(real), minlength=len(tstr.names)) > 0
         unmeasured = [tstr.names[g] for g in np.flatnonzero(exists & ~decisions.measured)]
-        return Verdict(judge_parity(metrics, tstr, unmeasured), judge_accuracy(metrics), copying)
-    return Verdict(not_assessed(reason), not_assessed(reason), copying)
+        return judge_parity(metrics, tstr, unmeasured), judge_accuracy(metrics)
+    return not_assessed(reason), not_assessed(reason)
 
 
 def _notes(whole: Tables, tables: Tables, n_pairs: int, tstr: TSTR | None) -> list[str]:

@@ -37,7 +37,7 @@ class Verdict:
     parity: Finding
     accuracy: Finding
     copying: Finding
-    fidelity: Finding = Finding(NOT_ASSESSED, "")
+    fidelity: Finding
 
     @property
     def titled(self) -> dict[str, Finding]:
