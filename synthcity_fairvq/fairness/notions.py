@@ -94,10 +94,11 @@ def _filled(aims: Sequence[Aim], tuner: Tuner, readings: Readings, usual: Tried,
     between = [low.towards(high, share) for low, high in pairwise(aims) for share in (0, 1 / 3, 2 / 3)]
     filled, forest = [], tuner.by_forest(usual.repair)
     for aim in (*between, aims[-1]):
-        # Where parity is dearest, the repair for all rates can be as good and cost no more.
+        # Where parity is dearest, the repair for all rates can be as good, within chance, and cost no more.
         cuts = readings.selecting(aim.rate)
         broad = findings.aim(aim.rate, cuts, usual)
-        if broad.cost <= aim.cost + UNSEEN and (broad.ratios >= np.minimum(aim.ratios[:2], WANTED)).all():
+        enough = np.minimum(aim.ratios[:2], WANTED) - aim.margin / 2
+        if broad.cost <= aim.cost + UNSEEN and (broad.ratios >= enough).all():
             filled.append(findings.with_forest(broad, cuts, forest))
         else:
             filled.append(replace(aim, repair=tuner.centred(aim.repair)))
