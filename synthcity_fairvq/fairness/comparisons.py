@@ -79,6 +79,11 @@ class Cut(NamedTuple):
         """By how many standard errors each group of each comparison gets more than it is due."""
         return np.concatenate([(each.ratios - 1) * np.sqrt(each.events) for each in self.selections(scores)])
 
+    def fewest_events(self, scores: np.ndarray) -> float:
+        """How many people of the smallest measured group are due to be selected."""
+        events = np.concatenate([each.events for each in self.selections(scores)])
+        return float(events[events > 0].min(initial=np.inf))
+
     def least_ratio(self, scores: np.ndarray) -> tuple[float, int]:
         """The lowest group's ratio over the highest's, and that group.
 

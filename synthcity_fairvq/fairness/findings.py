@@ -48,8 +48,7 @@ class Findings:
 
     def aim(self, rate: float, cuts: Sequence[Cut], tried: Tried) -> Aim:
         ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores])
-        events = np.concatenate([each.events for cut in cuts for each in cut.selections(tried.scores[0][:, 0])])
-        margin = 2 * np.sqrt((1 - rate) / events[events > 0].min(initial=np.inf))
+        margin = 2 * np.sqrt((1 - rate) / min(cut.fewest_events(tried.scores[0][:, 0]) for cut in cuts))
         return Aim(rate, tried.repair, ratios[:2], float(ratios[2:].min()), self._cost(tried), float(margin))
 
     def with_forest(self, aim: Aim, cuts: Sequence[Cut], scores: np.ndarray | None) -> Aim:

@@ -32,7 +32,7 @@ class Bands(NamedTuple):
     Attributes:
         ratios, prices: (bands, groups), or (groups,) for one band.
         slopes: (bands, groups, weights), of the ratios.
-        aims, reaches: (bands, 1), as in a `View`.
+        aims, reaches, firmness: (bands, 1), as in a `View`.
     """
 
     ratios: np.ndarray
@@ -40,12 +40,14 @@ class Bands(NamedTuple):
     prices: np.ndarray
     aims: np.ndarray
     reaches: np.ndarray
+    firmness: np.ndarray
 
     @property
     def penalty(self) -> float:
         tops = np.linspace(0.7, 1.4, 141)[:, None, None]
         beyond = np.abs(self.ratios - self.ratios.clip(self.aims * tops, tops))
-        each = 2 * huber(self.reaches, beyond) + INSIDE * (self.ratios - (1 + self.aims) / 2 * tops) ** 2
+        inside = INSIDE * (self.ratios - (1 + self.aims) / 2 * tops) ** 2
+        each = 2 * self.firmness * huber(self.reaches, beyond) + inside
         return float((self.prices * each).sum(axis=2).min(axis=0).sum())
 
 
@@ -58,6 +60,7 @@ class View:
         price: The cost of a unit of squared shortfall, averaged over the `cuts`.
         aim: The least ratio between any two groups.
         reach: Beyond this shortfall the penalty gets no steeper, so that what is out of reach is not paid for.
+        firmness: How many times the price counts beyond the aim.
         misfit: If the score is the log-odds of a row's being selected, and no cut-off applies: what that leaves out.
     """
 
@@ -68,6 +71,7 @@ class View:
     price: float
     aim: float = 1.0
     reach: float = 10.0
+    firmness: float = 1.0
     misfit: np.ndarray | None = None
 
     def after(self, change: np.ndarray) -> np.ndarray:
@@ -96,7 +100,7 @@ class View:
                 trust = events / (events + EVENTS)
                 # Many groups share a price in part, or their sum would buy parity at any loss of accuracy.
                 shared = price * trust / np.sqrt(max(trust.sum() / 2, 1))
-                yield Bands(ratios, gradients, shared, np.array([self.aim * cut.enough]), np.array([self.reach]))
+                yield Bands(ratios, gradients, shared, *np.c_[[self.aim * cut.enough, self.reach, self.firmness]])
 
 
 def _bands(views: Sequence[View], change: np.ndarray) -> Bands:
@@ -126,7 +130,7 @@ def solve(views: Sequence[View], cost: np.ndarray, start: np.ndarray) -> np.ndar
 
 def _step(cost: np.ndarray, weights: np.ndarray, bands: Bands) -> np.ndarray:
     """To the least loss if the ratios were linear, by iteratively reweighted least squares."""
-    ratios, slopes, prices, aims, reaches = bands
+    ratios, slopes, prices, aims, reaches, firmness = bands
     step, middle = np.zeros_like(weights), (1 + aims) / 2
     top = (prices * ratios).sum(axis=1, keepdims=True) / (prices.sum(axis=1, keepdims=True) + 1e-12) / middle
     for turn in range(12):
@@ -135,7 +139,9 @@ def _step(cost: np.ndarray, weights: np.ndarray, bands: Bands) -> np.ndarray:
         # Each band's top is eliminated: it is the least-squares fit to its groups.
         levels = np.stack([np.where(now > top, 1, aims), np.broadcast_to(middle, now.shape)], axis=1)
         beyond = np.abs(now - now.clip(aims * top, top))
-        held = np.stack([prices * (beyond > 0) * reaches / beyond.clip(min=reaches), prices * INSIDE], axis=1)
+        held = np.stack(
+            [firmness * prices * (beyond > 0) * reaches / beyond.clip(min=reaches), prices * INSIDE], axis=1
+        )
         fit = (held * levels).sum(axis=1) / ((held * levels**2).sum(axis=(1, 2))[:, None] + 1e-12)
         top_now, top_slopes = (fit * ratios).sum(axis=1), np.einsum("bg,bgp->bp", fit, slopes)
         gaps = ratios[:, None] - levels * top_now[:, None, None]

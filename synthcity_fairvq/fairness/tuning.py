@@ -22,6 +22,7 @@ from synthcity_fairvq.fairness.solver import View, loss, solve
 # aim and reach: four fifths, with the room that a user's model needs to differ.
 AIM, REACH = 0.95, 0.06
 PRICE = 30.0  # of a squared shortfall in a ratio, in variances of the score
+LEAST_RELEASED = 0.9  # the ratio of the rates in the table itself
 LEAST_GAIN = 0.4  # a model that learns less of a change than this is not worth pushing harder
 SHARPNESS = 1.5  # of a repair that is aimed at one rate
 
@@ -172,7 +173,15 @@ class Tuner:
                     scores, misfit = expected[:, k], np.zeros(len(scores))  # which compares mean ranks, nearly
                 same = np.eye(weights[k].size)
                 # These rows are many, and their rates can always be met, so a shortfall in them costs more.
-                views.append(View(scores, problem.designs[k], same, goal.released[k], 5 * PRICE, misfit=misfit))
+                released = View(scores, problem.designs[k], same, goal.released[k], 5 * PRICE, misfit=misfit)
+                if problem.is_conditional or len(goal.cuts) > 1:
+                    views.append(released)
+                else:
+                    # Equal rates in the table and equal decisions by trees that see a small group can conflict. The
+                    # decisions at the usual cut-off come first, as far as that group's real rate is luck anyway.
+                    events = min(cut.fewest_events(views[2].scores) for cut in cuts[: len(released.cuts)])
+                    views.append(replace(released, aim=max(1 - events**-0.5, LEAST_RELEASED), firmness=6))
+                    views.append(replace(views[2], cuts=cuts[: len(released.cuts)], price=2 * PRICE))
             # Weights that vary with the score would bend the legitimate effects. They could also meet the odds by
             # flattening a group's scores at the cut-off, which no model learns.
             is_straight = problem.is_conditional or not goal.is_parity
