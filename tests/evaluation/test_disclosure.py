@@ -252,3 +252,72 @@ def test_risks_need_a_holdout(train):
 def test_one_column_can_only_be_singled_out(train, holdout):
     report = evaluate(train[["income"]], train[["income"]][:1], holdout=holdout[["income"]])
     assert report.risks["attack"].tolist() == ["singling out"]
+
+
+@pytest.fixture(scope="module")
+def small(dealt):
+    """Training, fresh and held-out rows, with names."""
+    rng = np.random.default_rng(1)
+    names = lambda n: ["{} {}".format(*map("".join, rng.choice(list("abcdefghik"), (2, 7)))).title() for _ in range(n)]  # noqa: E731
+    return [rows[:n].assign(name=names(n)) for rows, n in zip(dealt, (600, 600, 150), strict=True)]
+
+
+def copying(train, synthetic, holdout):
+    return evaluate(train, synthetic, holdout=holdout).verdict.copying
+
+
+def test_real_names_are_found_though_the_holdout_has_none(small):
+    train, fresh, holdout = small
+    assert "reappear in “name”" in copying(train, fresh.assign(name=train.name), holdout.drop(columns="name")).reason
+    assert copying(train, fresh, holdout.drop(columns="name")).status == "no sign"
+
+
+def test_real_names_are_found_in_another_spelling_or_column(small):
+    train, fresh, holdout = small
+    respelt = " " + train.name.str.upper().str.replace(" ", "  ")
+    assert "reappear in “name”" in copying(train, fresh.assign(name=respelt), holdout).reason
+    assert "reappear in “who”" in copying(train, fresh.drop(columns="name").assign(who=train.name), holdout).reason
+    harmless = copying(train, fresh.assign(row=fresh.index), holdout)
+    assert harmless.status == "no sign"
+    assert "“row”" in harmless.reason
+
+
+@pytest.mark.parametrize(
+    ("n", "status", "words"), [(5, "signs found", "of 5 training"), (1, "inconclusive", "of fewer than 5 training")]
+)
+def test_a_few_verbatim_people_never_pass(small, n, status, words):
+    train, fresh, holdout = small
+    for rows in (with_copies(fresh, train.nlargest(n, "pay")), repeated(train[:n], 100)):
+        found = copying(train, rows, holdout)
+        assert found.status == status
+        assert f"{words} people appear verbatim" in found.reason
+
+
+def test_a_few_repeated_people_never_pass_where_some_rows_match_by_chance(dealt):
+    train, fresh, holdout = (rows[["age", "job", "weight"]] for rows in dealt)
+    assert "of 5 training people" in copying(train, repeated(train.nlargest(5, "weight"), 300), holdout).reason
+    assert "verbatim" not in copying(train, fresh, holdout).reason
+
+
+@pytest.mark.parametrize("n", [60, 600])
+def test_a_holdout_that_was_trained_on_hides_no_copy(small, n):
+    train, fresh, holdout = (rows.drop(columns="name") for rows in small)
+    copies = pd.concat([train[: n * 4 // 5], holdout[: n // 5]]).eval("age = age + 1")
+    found = copying(train, with_copies(fresh, copies), holdout)
+    assert found.status == "signs found"
+    assert "training people are closely matched" in found.reason
+    assert "holdout seems to have been trained on" in found.reason
+
+
+@pytest.mark.parametrize("layout", ["C{:05}", "{:05}"])
+def test_serial_keys_held_as_text_are_no_sign(small, layout):
+    keys = [layout.format(k) for k in np.random.default_rng(0).permutation(750)]
+    own = keys[:600], sorted(keys)[:600], keys[600:]
+    assert copying(*(rows.assign(customer_id=k) for rows, k in zip(small, own, strict=True))).status == "no sign"
+
+
+def test_long_numbers_are_searched_whatever_their_role(small):
+    numbers = np.split(np.random.default_rng(0).integers(10**8, 10**9, 1350), [600, 1200])
+    train, fresh, holdout = (rows.assign(acct=own) for rows, own in zip(small, numbers, strict=True))
+    assert "reappear in “acct”" in copying(train, fresh.assign(acct=train.acct), holdout).reason
+    assert copying(train, fresh, holdout).status == "no sign"

@@ -14,6 +14,7 @@ from synthcity_fairvq.evaluation.disclosure.figures import identical_rows, nearn
 from synthcity_fairvq.evaluation.disclosure.rare_values import find_rare_values
 from synthcity_fairvq.evaluation.disclosure.records import Records
 from synthcity_fairvq.evaluation.disclosure.risks import measure_risks
+from synthcity_fairvq.evaluation.disclosure.verbatim import find_verbatim
 from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying
 from synthcity_fairvq.evaluation.metrics import Finding, Tables
 from synthcity_fairvq.fairness import Groups
@@ -48,7 +49,7 @@ def assess_copying(
     used, rare = tables.without(outcome), find_rare_values(tables, rng)
     copies = find_copies(Records.pool(tables, rng), used, tables.safe.min_count, rng) if used.any() else None
     metrics = identical_rows(tables, used) | rare.metrics
-    finding = judge_copying(tables, metrics, copies, rare)
+    finding = judge_copying(tables, metrics, copies, rare, find_verbatim(tables, used, rare.texts) if copies else None)
     leak = copies.smallest_leak if copies and finding.status in ("no sign", "inconclusive") else None
     return finding, metrics | {"detectable_leak": leak and leak / tables.train.n_people}
 

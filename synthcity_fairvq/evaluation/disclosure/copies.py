@@ -12,6 +12,7 @@ from synthcity_fairvq.evaluation.disclosure.linkage import NOBODY, Linker
 from synthcity_fairvq.evaluation.disclosure.records import Quantiles, Records
 from synthcity_fairvq.evaluation.disclosure.significance import (
     LEVEL,
+    LEVEL_ALONE,
     Count,
     against_holdout,
     against_pairs,
@@ -45,6 +46,7 @@ class Copies:
 
     Attributes:
         closest, outliers: The count that shows copying most clearly, if any does.
+        held_out: Likewise among the held-out people, whom a generator that never saw them cannot copy.
         n_exposed: The training people with a row that fewer than `min_count` people have.
         smallest_leak: How many of them must be copied, with one cell changed, for a sign to be found with the
             probability `POWER`. None if no number is enough.
@@ -52,6 +54,7 @@ class Copies:
 
     closest: Count | None
     outliers: Count | None
+    held_out: Count | None
     n_exposed: int
     smallest_leak: int | None
 
@@ -71,10 +74,8 @@ def find_copies(records: Records, used: Mask, min_count: int, rng: np.random.Gen
     n_looked_up = min(most, len(synthetic)), len(np.unique(own))
 
     oddity = _highest(people, _oddity(real, records.values[:, used]), len(is_member))
-    closest, outliers = (
-        list(_cuts(among, leads, natural, is_member, n_looked_up))
-        for among in (np.ones_like(is_member), oddity >= np.quantile(oddity, 1 - OUTLIERS))
-    )
+    everyone, odd = np.ones_like(is_member), oddity >= np.quantile(oddity, 1 - OUTLIERS)
+    closest, outliers = (list(_cuts(among, leads, natural, is_member, n_looked_up)) for among in (everyone, odd))
 
     exposed = np.sort(distinct[(held_by[distinct] < max(min_count, 2)) & is_member[people[distinct]]])
     exposed = exposed[~pd.Series(people[exposed]).duplicated()]
@@ -82,7 +83,12 @@ def find_copies(records: Records, used: Mask, min_count: int, rng: np.random.Gen
     best, gained = linker.link(_with_one_cell_changed(real, planted, rng))
     gained *= (best == people[planted]) & (rng.random(len(best)) * len(synthetic) < most)
     smallest = _smallest_leak(closest + outliers, people[planted], gained, leads, rng)
-    return Copies(_clearest(closest), _clearest(outliers), len(exposed), smallest)
+    held_out: list[Cut] = []
+    if not is_member.all():
+        closest += _cuts_alone(everyone, leads, natural, is_member, n_looked_up)
+        outliers += _cuts_alone(odd, leads, natural, is_member, n_looked_up)
+        held_out += _cuts_alone(everyone, leads, natural, ~is_member, n_looked_up)
+    return Copies(_clearest(closest), _clearest(outliers), _clearest(held_out), len(exposed), smallest)
 
 
 def _highest(people: Indices, scores: np.ndarray, n_people: int) -> np.ndarray:
@@ -111,14 +117,24 @@ def _cuts(
         yield Cut(among, lead, against_pairs(found, control, len(members), share, level))
 
 
-def _ladder(members: np.ndarray, controls: np.ndarray) -> list[tuple[float, int, int, float]]:
+def _cuts_alone(
+    among: Mask, leads: np.ndarray, natural: np.ndarray, tested: Mask, n_looked_up: tuple[int, int]
+) -> Iterator[Cut]:
+    """The `tested` people against real pairs alone: a holdout that was copied too hides copies as a control."""
+    own, (n_synthetic, n_real) = leads[among & tested], n_looked_up
+    share = share_of_pairs(n_synthetic * tested[among].mean(), n_real, 1)
+    for lead, found, control, level in _ladder(own, np.sort(natural[among])[::-2], LEVEL_ALONE)[:_CUTS_AGAINST_PAIRS]:
+        yield Cut(among, lead, against_pairs(found, control, len(own), share, level))
+
+
+def _ladder(members: np.ndarray, controls: np.ndarray, level: float = LEVEL) -> list[tuple[float, int, int, float]]:
     """Cuts at the highest control, the second, the fourth and so on: the lead, how many of each exceed it, and a level.
 
-    The levels add up to less than `LEVEL`, and favour the top, where a small leak shows.
+    The levels add up to less than `level`, and favour the top, where a small leak shows.
     """
     leads = np.sort(controls)[::-1][2 ** np.arange(len(controls).bit_length()) - 1]
     return [
-        (lead, int((members > lead).sum()), int((controls > lead).sum()), LEVEL / (k * (k + 1)))
+        (lead, int((members > lead).sum()), int((controls > lead).sum()), level / (k * (k + 1)))
         for k, lead in enumerate(leads, 1)
     ]
 

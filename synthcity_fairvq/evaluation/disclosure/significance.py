@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from scipy.stats import binom, hypergeom
 
-FALSE_ALARMS = 0.03
-"""At most this share of generators that copy nobody are accused."""
+LEVEL = 0.005
+"""The chance of a false alarm in each of three tests (closest rows, outliers, rare values) against two controls."""
 
-LEVEL = FALSE_ALARMS / 6
-"""Bonferroni's share for each of three tests (closest rows, outliers, rare values) against each of two controls."""
+LEVEL_ALONE = 0.001
+"""Likewise against real pairs alone, for the training people and for the held-out ones. That makes 3.6% in all."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def against_pairs(found: int, control: int, n_members: int, share: float, level:
     return Count(found, control * share / (1 - share), needed)
 
 
-def share_of_pairs(n_synthetic: int, n_real: int, member_share: float) -> float:
+def share_of_pairs(n_synthetic: float, n_real: int, member_share: float) -> float:
     """The `share` of `against_pairs`, if so many rows and people are looked up. Two real people are one pair."""
     return member_share * n_synthetic / (n_synthetic + n_real / 2)
 

@@ -4,20 +4,29 @@ from __future__ import annotations
 
 from synthcity_fairvq.evaluation.disclosure.copies import Copies
 from synthcity_fairvq.evaluation.disclosure.rare_values import RareValues
+from synthcity_fairvq.evaluation.disclosure.verbatim import Verbatim
 from synthcity_fairvq.evaluation.metrics import Finding, Metrics, Tables, not_assessed, quoted
 
 LARGE_LEAK = 0.1
 """Tests that could miss copies of more than this share of the people clear nobody."""
 
 
-def judge_copying(tables: Tables, metrics: Metrics, copies: Copies | None, rare: RareValues) -> Finding:
+def judge_copying(
+    tables: Tables, metrics: Metrics, copies: Copies | None, rare: RareValues, verbatim: Verbatim | None
+) -> Finding:
     """`copies` is None if there was no column to compare."""
     n_people, min_count = tables.train.n_people, tables.safe.min_count
-    if signs := _signs(copies, rare, n_people, min_count):
-        return Finding("signs found", " ".join(signs))
+    signs, whole = _signs(copies, rare, n_people, min_count), []
+    if verbatim:
+        how_many = f"{verbatim.n_people:,}" if verbatim.n_people >= min_count else f"fewer than {min_count}"
+        whole = [f"Rows of {how_many} training people appear verbatim, far more often than chance explains."]
+    if signs or (verbatim and verbatim.is_sign):
+        return Finding("signs found", " ".join(signs + whole))
     if copies is None:
         return not_assessed("there is no column to compare but the outcome")
     equal = f"{metrics['copies']:.1%} of synthetic rows equal a training row"
+    if verbatim:
+        return Finding("inconclusive", f"{whole[0]} No test shows copying, but {equal}.")
     if tables.no_holdout:
         return not_assessed(
             f"{tables.no_holdout}, so near copies cannot be ruled out. {equal}; "
@@ -27,6 +36,8 @@ def judge_copying(tables: Tables, metrics: Metrics, copies: Copies | None, rare:
         f"{equal}, as do {metrics['holdout_copies']:.1%} of unseen real rows. Neither the closest rows, the outliers "
         "nor rare values show copying."
     )
+    if rare.added:
+        clear += f" Columns that the real table lacks were searched only for its rare values: {quoted(rare.added)}."
     caveat = "This is a test, not a guarantee of privacy."
     if not copies.n_exposed:
         return Finding("no sign", f"{clear} Every training row is one that several people have. {caveat}")
@@ -50,6 +61,11 @@ def _signs(copies: Copies | None, rare: RareValues, n_people: int, min_count: in
         signs.append(
             f"Among the outliers, {count.found:,} training people are closely matched, where chance gives about "
             f"{count.expected:,.0f}."
+        )
+    if copies and (count := copies.held_out):
+        signs.append(
+            f"The holdout seems to have been trained on: {count.found:,} of its people are closely matched, where "
+            f"chance gives about {count.expected:,.0f}. Split the table before fitting."
         )
     if rare.reused:
         signs.append(f"Values that fewer than {min_count} real people hold reappear in {quoted(rare.reused)}.")

@@ -6,14 +6,14 @@ from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, down
 from synthcity_fairvq.evaluation.metrics.estimator import Estimator
 from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold
 from synthcity_fairvq.evaluation.metrics.impact import impact_tables
-from synthcity_fairvq.evaluation.metrics.matches import fingerprints, natural_matches
+from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
 from synthcity_fairvq.evaluation.metrics.outcome import Target
 from synthcity_fairvq.evaluation.metrics.parity import judge_parity
 from synthcity_fairvq.evaluation.metrics.profiles import Marginal, profile
 from synthcity_fairvq.evaluation.metrics.ratios import FEWEST_OF_EACH_OUTCOME
 from synthcity_fairvq.evaluation.metrics.released import table_gaps, table_rates
 from synthcity_fairvq.evaluation.metrics.shapes import shapes_and_trends
-from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
+from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables, fences
 from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
 from synthcity_fairvq.evaluation.metrics.verdict import (
     NOT_ASSESSED,
@@ -46,6 +46,8 @@ __all__ = [
     "affordable_rows",
     "detection_auc",
     "downstream_ratios",
+    "exceeds",
+    "fences",
     "fingerprints",
     "impact_tables",
     "judge_accuracy",
