@@ -201,3 +201,37 @@ def test_a_share_of_fewer_than_min_count_people_is_not_shown(real, fresh):
     loss = evaluate(swapped(ordered, 0.01), swapped(fresh, 0.4)).losses.query("kind == 'rule'").iloc[0]
     assert loss.real == 0
     assert "almost no real rows" in loss.sentence
+
+
+@pytest.mark.parametrize("gap", [1.3, -1.3])
+def test_fairness_excuses_no_wider_gap(gap):
+    def hires(seed, gap):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame({"sex": rng.choice(["F", "M"], 1500), "score": rng.normal(size=1500).round(2)})
+        return rows.assign(hired=1.5 * rows.score + np.where(rows.sex == "M", gap, -gap) > rng.logistic(size=1500))
+
+    report = evaluate(hires(0, 0.3), hires(1, gap), protected="sex", outcome="hired", favorable=True, altered=True)
+    assert status(report) == "distorted"
+    assert "wider gap between groups" in report.verdict.fidelity.reason
+    assert "on purpose" not in report.verdict.fidelity.reason
+
+
+def test_a_vanished_label_and_impossible_numbers_count_in_few_rows():
+    real, made = (stays(3000, seed)[["charge", "income"]] for seed in (0, 1))
+    few = real.index < 45
+    reason = evaluate(real.assign(charge=real.charge.mask(few, "d")), made).verdict.fidelity.reason
+    assert re.search("“d” in [12]% of real rows and almost no synthetic rows", reason)
+    reason = evaluate(real, made.assign(income=made.income.mask(few, -400))).verdict.fidelity.reason
+    assert "far outside the real range in almost no real rows" in reason
+    assert status(evaluate(real.assign(charge=real.charge.mask(real.index < 8, "d")), made)) == "faithful"
+
+
+def test_a_large_share_of_few_people_is_not_called_almost_none(real, fresh):
+    reason = evaluate(real[:24].assign(ward=["u"] * 20 + ["v"] * 4), fresh.assign(ward="v")).verdict.fidelity.reason
+    assert "fewer than 5 people" in reason
+    assert not re.search("(almost no|nearly all) real", reason)
+
+
+def test_each_table_needs_a_hundred_people(real, fresh):
+    assert [status(evaluate(real, fresh[:n])) for n in (99, 100)] == ["inconclusive", "faithful"]
+    assert status(evaluate(real[:99], fresh)) == "inconclusive"

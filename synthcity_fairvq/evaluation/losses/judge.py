@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field, fields
+from dataclasses import astuple, dataclass, field, fields, replace
 from itertools import combinations
 from typing import get_args
 
@@ -22,7 +22,7 @@ from synthcity_fairvq.evaluation.losses.slopes import slope_losses
 from synthcity_fairvq.evaluation.metrics import Finding, Tables, not_assessed
 
 FEWEST_PEOPLE = 100
-"""With fewer in each table, even a single test misses a medium effect (Cohen's h of 0.5) over one time in twenty."""
+"""With fewer in either table, even a single test misses a medium effect (Cohen's h of 0.5) over one time in twenty."""
 
 QUOTED = 2
 
@@ -92,10 +92,10 @@ def _find(tables: Tables, synthetic: pd.DataFrame, compared: Compared, intent: I
     conditions = Conditions.of(intact, stack)
     pairs = list(conditions.pairs())
     if altered and intent.outcome is not None:
-        intent = intent.with_proxies(conditions, pairs)
+        intent = intent.with_proxies(conditions, pairs).unless_widened(conditions, pairs)
     destroyed = destroyed_outcome(conditions, intent) if intent.outcome is not None else []
     if destroyed:
-        intent = Intent(intent.outcome, intent.protected)  # nothing that is left of it passes for deliberate
+        intent = replace(intent, excused=frozenset())  # nothing that is left of it passes for deliberate
     # A weakened relation does not imply that a slope has flipped, so neither hides the other.
     slopes = [loss for loss in slope_losses(intact, stack, intent) if not told.covers(loss.columns)]
     told.add([*destroyed, *relation_losses(conditions, pairs, intent, told.covers), *slopes])
@@ -131,11 +131,12 @@ def _finding(
             aside = " If a fairness step changed the outcome on purpose, say so with altered=True."
         return Finding("distorted", " ".join(loss.sentence for loss in lost[:QUOTED]) + more + aside)
 
-    variance = float((1 / compared.stack.sizes(compared.stack.everyone)).sum())
+    sizes = compared.stack.sizes(compared.stack.everyone)
+    variance = float((1 / sizes).sum())
     # The shift from 50% that is found four times in five: 0.84 standard errors beyond the limit.
     unseen = max((critical(count_tests(compared.variables)) + 0.84) * np.sqrt(variance), SMALL_EFFECT)
     points = f"{50 * np.sin(min(unseen, np.pi / 2)):.0f} points"
-    if variance > 2 / FEWEST_PEOPLE:
+    if sizes.min() < FEWEST_PEOPLE:
         reason = f"No loss was found, but there are too few people to tell: a share could move by {points} unseen."
         return Finding("inconclusive", reason + aside)
     reason = (

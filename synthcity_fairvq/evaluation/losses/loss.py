@@ -27,11 +27,6 @@ class Loss:
     intended: bool = False
 
 
-def in_rows(real: float, synthetic: float) -> str:
-    first, second = ({0.0: "almost no", 1.0: "nearly all"}.get(share, f"{share:.0%} of") for share in (real, synthetic))
-    return f"in {first} real rows and {second} synthetic rows"
-
-
 def listed(names: Sequence[Hashable], at_most: int = 4) -> str:
     words = [f"“{name}”" for name in names]
     if len(words) > at_most:

@@ -6,9 +6,12 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
+from synthcity_fairvq.evaluation.losses.loss import Loss
 from synthcity_fairvq.evaluation.losses.shares import Stack, critical
 from synthcity_fairvq.evaluation.losses.variables import Event, Variable
+
+STARK = 10
+"""A table all but lacks what the other has this many times as often."""
 
 _FAVOURED = "one of the labels that gained"
 
@@ -32,27 +35,30 @@ def _worst(variable: Variable, stack: Stack, limit: float, *, is_outcome: bool) 
         tests.append((variable.missing, stack.everyone))
     events = [event for event, _ in tests]
     shares = stack.shares(np.array([event.rows for event in events]).T, np.array([among for _, among in tests]).T)
+    # Suppression neither empties a common label nor moves a number outwards, so it is no excuse here.
+    having, lacking = np.where([event.replaces for event in events], shares[1::-1], shares[:2])
+    is_stark = np.array([event.is_stark for event in events]) & (having > STARK * lacking) & (shares.z > limit)
     shares = shares.allowing(np.array([event.slack for event in events]))
     matters = shares.matters
-    if is_outcome and len(variable.events) <= 3:
+    if is_outcome and sum(not event.replaces for event in variable.events) <= 2:
         # However rare one of two outcomes is, it is what the table is for.
         rarer = np.minimum(shares[:2], 1 - np.array(shares[:2]))
         matters |= rarer.max(0) > 2 * rarer.min(0)
     is_excess = np.array([event.replaces or event.words == _FAVOURED for event in events])
-    lost = matters & (shares.z > limit) & (~is_excess | (shares.synthetic > shares.real))
+    lost = matters & (shares.z > limit) & (~is_excess | (shares.synthetic > shares.real)) | is_stark
     if not lost.any():
         return None
     is_named = np.array([event.words != _FAVOURED for event in events])
     is_wholesale = np.array([event.replaces or event is variable.missing for event in events]) & (shares.moved > 0.5)
-    event, among = tests[int(np.argmax(lost * (shares.effect + 4 * is_named + 4 * is_wholesale)))]
-    real, made = stack.shown(event.rows, among)
+    event, among = tests[int(np.argmax(lost * (1 + shares.effect + 4 * is_named + 4 * is_wholesale)))]
+    real, made, quoted = stack.shown(event.rows, among)
     if event is variable.missing:
         verb = "is emptied" if made == 1 else f"has {'more' if made > real else 'fewer'} missing values"
     elif variable.kind == "column":
         verb = "is replaced" if event.replaces and made > 0.5 else "is shifted"
     else:
         verb = "has changed"
-    sentence = f"{variable.name[0].upper()}{variable.name[1:]} {verb}: it is {event.words} {in_rows(real, made)}."
+    sentence = f"{variable.name[0].upper()}{variable.name[1:]} {verb}: it is {event.words} {quoted}."
     return Loss(variable.kind, variable.columns, sentence, real, made)
 
 

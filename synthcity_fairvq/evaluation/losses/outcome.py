@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
+from synthcity_fairvq.evaluation.losses.loss import Loss
 from synthcity_fairvq.evaluation.losses.pairs import Conditions, Pairs
 from synthcity_fairvq.evaluation.losses.shares import critical
+from synthcity_fairvq.table import Mask
 
 PROXY = 0.1
 """The phi coefficient with a protected column that makes a column its proxy: Cohen's small effect."""
+
+WIDER = 0.05
+"""How much the gap between groups may grow before it counts as widened."""
 
 RIDGE = 25.0
 """Shrinks the effect of a condition that a hundred rows meet by about a fifth."""
@@ -20,11 +24,17 @@ RIDGE = 25.0
 
 @dataclass(frozen=True)
 class Intent:
-    """`excused` are the columns whose relation to the outcome was changed on purpose, if any was."""
+    """What a fairness step was for.
+
+    Attributes:
+        excused: The columns whose relation to the outcome was changed on purpose, if any was.
+        widened: The protected columns whose groups it left further apart than they were.
+    """
 
     outcome: Hashable | None
     protected: frozenset[Hashable]
     excused: frozenset[Hashable] = frozenset()
+    widened: frozenset[Hashable] = frozenset()
 
     def with_proxies(self, conditions: Conditions, found: Sequence[Pairs]) -> Intent:
         """Excusing the protected columns, and those that tell of them in the real rows."""
@@ -38,8 +48,31 @@ class Intent:
             excused.update(name for at in proxies for name in variables[at].columns)
         return Intent(self.outcome, self.protected, frozenset(excused - {self.outcome}))
 
+    def unless_widened(self, conditions: Conditions, found: Sequence[Pairs]) -> Intent:
+        """Judged on the protected columns alone, since conditional and blind parity may strengthen a proxy."""
+        variables, widened = conditions.variables, set[Hashable]()
+        is_outcome = np.array([variable.columns == (self.outcome,) for variable in variables])
+        for pairs in found:
+            for at, variable in enumerate(variables):
+                if self.protected.issuperset(variable.columns) and _widens(
+                    pairs, (pairs.given == at) & is_outcome[pairs.then]
+                ):
+                    widened.update(variable.columns)
+        return replace(self, excused=self.excused - widened, widened=frozenset(widened))
+
     def excuses(self, columns: Collection[Hashable]) -> bool:
         return self.outcome in columns and self.excused.issuperset(set(columns) - {self.outcome})
+
+
+def _widens(pairs: Pairs, about: Mask) -> bool:
+    """Whether some synthetic group lies further from the rest, on either side, than any real group does."""
+    if not about.any():
+        return False
+    real, made = pairs.lift[:, about]
+    excess, shares = np.abs(made) - np.abs(real).max(), pairs.shares.take(about)
+    # The group's share if its gap had stayed within the real ones.
+    within = (shares.synthetic - np.sign(made) * excess * (1 - pairs.reach[1, about])).clip(0, 1)
+    return bool(((excess >= WIDER) & (shares._replace(real=within).z > critical(about.sum()))).any())
 
 
 def destroyed_outcome(conditions: Conditions, intent: Intent) -> list[Loss]:
@@ -66,10 +99,10 @@ def destroyed_outcome(conditions: Conditions, intent: Intent) -> list[Loss]:
     real_lift, lift = np.ravel(shares[:2]) - np.ravel(stack.shares(upper[:, None], ~fitted[:, None])[:2])
     if not (real_lift > 0 and lift < real_lift / 2 and shares.z[0] > critical(1) and shares.moved[0] >= 0.05):
         return []
-    real, made = stack.shown(upper, among)
+    real, made, quoted = stack.shown(upper, among)
     sentence = (
         f"The outcome “{intent.outcome}” no longer follows from the other columns: where it is {event.words}, "
-        f"a model of the real rows scores the row above the median {in_rows(real, made)}."
+        f"a model of the real rows scores the row above the median {quoted}."
     )
     return [Loss("outcome", (intent.outcome,), sentence, real, made)]
 

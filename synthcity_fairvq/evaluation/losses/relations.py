@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows, listed
+from synthcity_fairvq.evaluation.losses.loss import Loss, listed
 from synthcity_fairvq.evaluation.losses.outcome import Intent
 from synthcity_fairvq.evaluation.losses.pairs import Conditions, Pairs
 from synthcity_fairvq.evaluation.losses.shares import FEWEST_MOVED, cohens_h, critical
@@ -65,13 +65,13 @@ def relation_losses(
 def _changes(pairs: Pairs, conditions: Conditions, intent: Intent) -> Iterator[_Change]:
     """The clearest change in each pair of variables."""
     variables = conditions.variables
-    is_outcome, is_protected, is_excused = (
+    is_outcome, is_protected, is_excused, is_widened = (
         np.array([not names.isdisjoint(variable.columns) for variable in variables])
-        for names in ({intent.outcome}, intent.protected, intent.excused)
+        for names in ({intent.outcome}, intent.protected, intent.excused, intent.widened)
     )
-    intended, aimed = (
+    intended, aimed, widened = (
         is_outcome[pairs.given] & own[pairs.then] | is_outcome[pairs.then] & own[pairs.given]
-        for own in (is_excused, is_protected & is_excused)
+        for own in (is_excused, is_protected & is_excused | is_widened, is_widened)
     )
     # Rows that were given any label, in place of a rare one, dilute the others.
     slack = np.array([variable.slack for variable in variables])
@@ -94,7 +94,9 @@ def _changes(pairs: Pairs, conditions: Conditions, intent: Intent) -> Iterator[_
     order = np.argsort(-z, kind="stable")
     for k in order[np.unique((pairs.given * len(variables) + pairs.then)[at[order]], return_index=True)[1]]:
         i = at[k]
-        if kept[i] < 0 and is_strong[:, i].all():
+        if widened[i]:
+            verb = "shows a wider gap between groups, which no fairness step excuses"
+        elif kept[i] < 0 and is_strong[:, i].all():
             verb = "is reversed"
         elif invented[i]:
             verb = "is invented, or much stronger"
@@ -107,8 +109,8 @@ def _loss(change: _Change, conditions: Conditions) -> Loss:
     given, then = conditions.variables[change.given], conditions.variables[change.then]
     words, among = conditions.evidence(change.given, change.condition, change.event)
     event = conditions.events[change.event]
-    real, made = conditions.stack.shown(event.rows, among)
-    opening, quoted = f"The relation of {given.name} to {then.name} {change.verb}", in_rows(real, made)
+    real, made, quoted = conditions.stack.shown(event.rows, among)
+    opening = f"The relation of {given.name} to {then.name} {change.verb}"
     if change.condition < 0:
         sentence = f"{opening}: {then.name} is {event.words} {quoted}, among those where {given.name} is {words}."
     else:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from synthcity_fairvq.evaluation.losses.loss import Loss, in_rows
+from synthcity_fairvq.evaluation.losses.loss import Loss
 from synthcity_fairvq.evaluation.losses.shares import Stack, critical
 from synthcity_fairvq.evaluation.losses.variables import displaced, is_rare
 from synthcity_fairvq.table import Formula, Rule, Table
@@ -38,11 +38,11 @@ def broken_rules(
         slack = (top_coded + relabelled) / max(applies[stack.is_real].sum(), 1)
         shares = stack.shares(broken[:, None], applies[:, None]).allowing(slack)
         if (shares.matters & (shares.synthetic > shares.real) & (shares.z > limit)).all():
-            real, made = stack.shown(broken, applies)
+            real, made, quoted = stack.shown(broken, applies)
             said = rule.sentence(table.fields).partition(", in about ")[0].removesuffix(".")
             for field in fields:
                 said = said.replace(repr(field.name), f"“{field.name}”") if isinstance(field.name, str) else said
             columns = tuple(dict.fromkeys(sources[j] for j in rule.columns))
-            sentence = f"As a rule, {said[0].lower()}{said[1:]}. That is broken {in_rows(real, made)}."
+            sentence = f"As a rule, {said[0].lower()}{said[1:]}. That is broken {quoted}."
             losses.append(Loss("rule", columns, sentence, real, made))
     return losses

@@ -117,12 +117,22 @@ class Stack:
         real, made = ((hits[side] & among[side]).sum(0) / among[side].sum(0).clip(min=1) for side in self.sides)
         return Shares(*np.broadcast_arrays(real, made, *self.sizes(among)))
 
-    def shown(self, hit: Mask, among: Mask) -> tuple[float, float]:
-        """Both shares, to a point. One is 0 or 1 if fewer than `min_count` people lie on either side."""
-        shown = []
-        for side in self.sides:
-            own = hit[side][among[side]]
-            lacking, having = People(self.people[side][among[side]]).holding(own.astype(np.int64), 2)
-            share = round(float(np.clip(own.sum() / max(len(own), 1), 0.01, 0.99)), 2)
-            shown.append(share if min(lacking, having) >= self.min_count else float(having > lacking))
-        return shown[0], shown[1]
+    def shown(self, hit: Mask, among: Mask) -> tuple[float, float, str]:
+        """Both shares, to a point, and in words. One is 0 or 1 if fewer than `min_count` people lie on either side."""
+        (real, first), (made, second) = (
+            self._shown(hit[side][among[side]], self.people[side][among[side]], table)
+            for side, table in zip(self.sides, ("real", "synthetic"), strict=True)
+        )
+        return real, made, f"in {first} and {second}"
+
+    def _shown(self, hit: Mask, people: Indices, table: str) -> tuple[float, str]:
+        lacking, having = People(people).holding(hit.astype(np.int64), 2)
+        share = float(hit.sum() / max(len(hit), 1))
+        if min(lacking, having) >= self.min_count:
+            share = round(float(np.clip(share, 0.01, 0.99)), 2)
+            return share, f"{share:.0%} of {table} rows"
+        is_most, few = bool(having > lacking), f"fewer than {self.min_count} people"
+        # By the most that so few people could be, so that the wording does not tell none from one.
+        if max(abs(share - is_most), (self.min_count - 1) / max(lacking, having, 1)) < FEWEST_MOVED:
+            return float(is_most), f"{'nearly all' if is_most else 'almost no'} {table} rows"
+        return float(is_most), f"all {table} rows but those of {few}" if is_most else f"the {table} rows of {few}"

@@ -10,6 +10,7 @@ import numpy as np
 
 from synthcity_fairvq.evaluation.losses.loss import Kind
 from synthcity_fairvq.evaluation.losses.shares import Stack
+from synthcity_fairvq.evaluation.metrics import fences
 from synthcity_fairvq.table import DAY, SHORT_LIST, Field, Indices, Mask, People, evaluate, on_clock, roundest
 
 LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.95, 0.99])
@@ -23,12 +24,14 @@ class Event(NamedTuple):
     Attributes:
         slack: The share of rows that suppression may have given it or taken it from.
         replaces: Whether it is a value that the real column does not have, of which only an excess is a loss.
+        is_stark: Whether it matters in however few rows, if one table has it and the other all but lacks it.
     """
 
     words: str
     rows: Mask
     slack: float = 0.0
     replaces: bool = False
+    is_stark: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,11 @@ def of_labels(field: Field, source: Hashable, cells: np.ndarray, stack: Stack) -
     # Fresh rows have more unknown labels than the fitted ones: those that leaving one person out would make rare.
     barely = float(np.append(holders <= stack.min_count, False)[codes[real]].mean())
     common = [k for k in np.argsort(-holders, kind="stable")[:MOST_LABELS] if holders[k] >= stack.min_count]
-    labels = [Event(f"“{field.labels[k]}”", codes == k, slack / max(1 - missing[real].mean(), 1e-9)) for k in common]
+    of_filled = slack / max(1 - missing[real].mean(), 1e-9)
+    # A label near `min_count` may fall under it in the part of the rows that a generator learns from.
+    labels = [
+        Event(f"“{field.labels[k]}”", codes == k, of_filled, is_stark=holders[k] >= 4 * stack.min_count) for k in common
+    ]
     is_pooled_as_missing = field.pool is not None and np.isnan(field.pool)
     words = "missing, or " * bool(is_pooled_as_missing) + "a label that few or no real people hold"
     unknown = Event(words, rare, barely / max(1 - (missing & ~rare)[real].mean(), 1e-9), replaces=True)
@@ -117,9 +124,13 @@ def of_numbers(field: Field, source: Hashable, cells: np.ndarray, stack: Stack, 
     texts = [str(value).removesuffix(".0").removesuffix(" 00:00:00") for value in field.values(cuts)]
     events, conditions = _split(cells, dict(zip(cuts, texts, strict=True)), words, stack, of_filled * is_list)
     outside = Event("outside the usual real range", filled & ~field.spans(cells), of_filled, replaces=True)
+    low, high = fences(field.low - field.column.step, field.high + field.column.step)
+    far = Event("far outside the real range", (cells < low) | (cells > high), of_filled, replaces=True, is_stark=True)
     blank = Event("missing", ~filled, suppressed)
     name = f"“{field.name}”"
-    return Variable("column", name, (source,), filled, (*events, outside), (*conditions, blank), blank, None, numbers)
+    return Variable(
+        "column", name, (source,), filled, (*events, outside, far), (*conditions, blank), blank, None, numbers
+    )
 
 
 def of_gap(start: Field, end: Field, sources: tuple[Hashable, ...], seconds: np.ndarray, stack: Stack) -> Variable:
