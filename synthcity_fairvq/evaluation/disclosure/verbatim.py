@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from synthcity_fairvq.evaluation.disclosure.significance import LEVEL_ALONE, against_pairs, share_of_pairs
 from synthcity_fairvq.evaluation.metrics import Tables, exceeds, fingerprints
 from synthcity_fairvq.table import Indices, Mask, People, Values
 
@@ -56,7 +58,10 @@ def _compare(cells: Values, people: People, n: int) -> Verbatim | None:
         return Verbatim(n_people, n_people >= FEWEST_FOR_A_SIGN)
     share, chance = float(copied.mean()), float(((held_by[real] > 1) & (held_by[real] <= rare)).mean())
     is_far = share * (1 - chance) > FAR * chance * (1 - share) and exceeds(share, len(made), chance, people.count)
-    return Verbatim(n_people, is_sign=False) if is_far else None
+    # A short table often has no equal rows by luck, which only an exact test allows for.
+    pairs, of_pairs = math.ceil(chance * people.count / 2), share_of_pairs(len(made), people.count, 1)
+    is_sure = against_pairs(int(copied.sum()), pairs, len(made), of_pairs, LEVEL_ALONE).is_sign
+    return Verbatim(n_people, is_sign=False) if is_far and is_sure else None
 
 
 def _tells_apart_twice(cells: Values, people: People) -> bool:
