@@ -55,7 +55,8 @@ def _signs(copies: Copies | None, rare: RareValues, n_people: int, min_count: in
     if copies and (count := copies.closest):
         signs.append(
             f"{count.found:,} of the {n_people:,} training people are closely matched by a synthetic row, where chance "
-            f"gives about {count.expected:,.0f}."
+            f"gives about {count.expected:,.0f}. The excess is {_percent((count.found - count.expected) / n_people)} "
+            "of the people."
         )
     if copies and (count := copies.outliers):
         signs.append(
