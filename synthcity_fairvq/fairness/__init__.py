@@ -2,9 +2,19 @@
 
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
 from synthcity_fairvq.fairness.draws import allot
+from synthcity_fairvq.fairness.four_fifths import FOUR_FIFTHS, SELECTION_RATES, passing_spans
 from synthcity_fairvq.fairness.groups import Groups
 from synthcity_fairvq.fairness.outcome_model import read_outcome
-from synthcity_fairvq.fairness.plan import FOUR_FIFTHS
 from synthcity_fairvq.fairness.step import OutcomeStep
 
-__all__ = ["FOUR_FIFTHS", "MOST_CLASSES", "Classes", "Groups", "OutcomeStep", "allot", "read_outcome"]
+__all__ = [
+    "FOUR_FIFTHS",
+    "MOST_CLASSES",
+    "SELECTION_RATES",
+    "Classes",
+    "Groups",
+    "OutcomeStep",
+    "allot",
+    "passing_spans",
+    "read_outcome",
+]

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cached_property
 
 import numpy as np
 
 from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE, Comparison, Cut
-from synthcity_fairvq.fairness.plan import BLIND_MODELS, FOUR_FIFTHS, Aim
+from synthcity_fairvq.fairness.four_fifths import FOUR_FIFTHS, passing_spans
+from synthcity_fairvq.fairness.plan import BLIND_MODELS, Aim
 from synthcity_fairvq.fairness.trials import auc
 from synthcity_fairvq.fairness.tuning import Tried, Tuner
-
-PERCENTS = range(5, 100, 5)
 
 
 def unmeasured(notion: str, comparisons: Sequence[Comparison], names: Sequence[str], who: str) -> list[str]:
@@ -29,9 +28,7 @@ def _least(cuts: Sequence[Cut], scores: np.ndarray) -> tuple[float, int]:
 
 
 def _passing(selecting: Callable[[float], Sequence[Cut]], scores: np.ndarray) -> str:
-    runs = groupby(PERCENTS, lambda percent: _least(selecting(percent / 100), scores)[0] >= FOUR_FIFTHS)
-    spans = [list(run) for passes, run in runs if passes]
-    return "at " + (" and ".join(f"{span[0]}%" + f" to {span[-1]}%" * (len(span) > 1) for span in spans) or "none")
+    return "at " + (" and ".join(passing_spans(lambda rate: _least(selecting(rate), scores)[0])) or "none")
 
 
 @dataclass(frozen=True)
@@ -41,10 +38,13 @@ class Findings:
     tuner: Tuner
     notion: str
 
+    @cached_property
+    def _plain_auc(self) -> float:
+        return auc(self.tuner.plain.scores[0], self.tuner.problem.truth)
+
     def _cost(self, tried: Tried) -> float:
         """In AUC. The AUC itself would flatter, as the outcome model has seen these rows."""
-        before, now = (auc(each.scores[0], self.tuner.problem.truth) for each in (self.tuner.plain, tried))
-        return before - now
+        return self._plain_auc - auc(tried.scores[0], self.tuner.problem.truth)
 
     def aim(self, rate: float, cuts: Sequence[Cut], tried: Tried) -> Aim:
         ratios = np.array([_least(cuts, scores[:, 0])[0] for scores in tried.scores])
@@ -54,10 +54,12 @@ class Findings:
     def with_forest(self, aim: Aim, cuts: Sequence[Cut], scores: np.ndarray | None) -> Aim:
         return aim if scores is None else replace(aim, ratios=np.append(aim.ratios, _least(cuts, scores)[0]))
 
-    def across_rates(self, selecting: Callable[[float], Sequence[Cut]], tried: Tried, measure: str) -> list[str]:
+    def across_rates(
+        self, selecting: Callable[[float], Sequence[Cut]], tried: Tried, forest: np.ndarray | None, measure: str
+    ) -> list[str]:
         if not tried.is_checked:
             return []
-        models = [*(scores[:, 0] for scores in tried.scores[:2]), self.tuner.by_forest(tried.repair)]
+        models = [*(scores[:, 0] for scores in tried.scores[:2]), forest]
         passing = [
             f"{name} {_passing(selecting, scores)}"
             for name, scores in zip(BLIND_MODELS, models, strict=True)

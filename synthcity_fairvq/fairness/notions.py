@@ -13,7 +13,8 @@ from synthcity_fairvq.fairness.boosting import expired
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
 from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE, Comparison, Cut
 from synthcity_fairvq.fairness.findings import Findings, unmeasured
-from synthcity_fairvq.fairness.plan import FOUR_FIFTHS, Aim, Plan
+from synthcity_fairvq.fairness.four_fifths import FOUR_FIFTHS
+from synthcity_fairvq.fairness.plan import Aim, Plan
 from synthcity_fairvq.fairness.tuning import PRICE, Goal, Tried, Tuner
 
 RATES = (0.1, 0.2, 0.35, 0.5, 0.7)
@@ -87,12 +88,14 @@ def _aims(
     return tuple((findings.aim(*each, usual) for each in cuts.items()) if expired(tuner.deadline) else aims)
 
 
-def _filled(aims: Sequence[Aim], tuner: Tuner, readings: Readings, usual: Tried, findings: Findings) -> tuple[Aim, ...]:
+def _filled(
+    aims: Sequence[Aim], tuner: Tuner, readings: Readings, usual: Tried, forest: np.ndarray | None, findings: Findings
+) -> tuple[Aim, ...]:
     """With two more between each pair, since the outcomes' shares are not linear in a repair and need centring."""
     if aims[0].repair.band is None:
         return tuple(aims)
     between = [low.towards(high, share) for low, high in pairwise(aims) for share in (0, 1 / 3, 2 / 3)]
-    filled, forest = [], tuner.by_forest(usual.repair)
+    filled = []
     for aim in (*between, aims[-1]):
         # Where parity is dearest, the repair for all rates can be as good, within chance, and cost no more.
         cuts = readings.selecting(aim.rate)
@@ -125,13 +128,14 @@ def plan_parity(tuner: Tuner, signs: Sequence[int]) -> Plan:
     findings = Findings(tuner, "Conditional parity" if problem.is_conditional else "Demographic parity")
     measure = "like-for-like ratio" if problem.is_conditional else "parity ratio"
     notes = unmeasured(findings.notion, everyone, problem.groups.names, "people with an outcome")
-    found = findings.across_rates(readings.selecting, tried, measure) if signs else []
+    forest = tuner.by_forest(tried.repair) if signs else None
+    found = findings.across_rates(readings.selecting, tried, forest, measure) if signs else []
     found += findings.shortfalls(usual, tried)
     if isinstance(outcome, Classes) and len(outcome.cells) > MOST_CLASSES:
         name = problem.sample.column.name
         notes.append(f"{findings.notion} covers {MOST_CLASSES - 1} classes of {name!r}, and the rarer ones as a whole.")
     aims = _aims(_aimed_parity, tuner, readings, tried, findings) if signs else ()
-    aims = aims and _filled(aims, tuner, readings, tried, findings)
+    aims = aims and _filled(aims, tuner, readings, tried, forest, findings)
     return Plan(replace(tried.repair, levels=not problem.is_conditional), "", tuple(notes), tuple(found), aims, measure)
 
 

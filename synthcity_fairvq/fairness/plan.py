@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
+from synthcity_fairvq.fairness.four_fifths import FOUR_FIFTHS
 from synthcity_fairvq.fairness.repair import Repair
 from synthcity_fairvq.io.models import stored
 
-FOUR_FIFTHS = 0.8
 BLIND_MODELS = ("boosted trees", "a linear model", "a random forest")
 
 

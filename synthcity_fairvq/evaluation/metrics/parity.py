@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
 
-from synthcity_fairvq.evaluation.metrics.tstr import SHARES, TSTR
+from synthcity_fairvq.evaluation.metrics.tstr import TSTR
 from synthcity_fairvq.evaluation.metrics.verdict import Finding, Metrics, quoted, some
-from synthcity_fairvq.fairness import FOUR_FIFTHS
+from synthcity_fairvq.fairness import FOUR_FIFTHS, passing_spans
 
 NEARLY_EVERYONE = 0.9
 """Above this selection rate, even a group that is refused twice as often as another meets the rule."""
@@ -116,8 +115,6 @@ def _four_fifths(metrics: Metrics, name: str, unmeasured: Sequence[str]) -> tupl
 def _passing(tstr: TSTR) -> str:
     """The selection rates at which every judged model's ratio, without its interval, reaches 0.8."""
     curves = [tstr.by_cutoff(model).set_index("selected")["parity_ratio"] for model in tstr.judged]
-    runs = groupby(SHARES, lambda share: all(curve.get(share, 0) >= FOUR_FIFTHS for curve in curves if len(curve)))
-    spans = [list(run) for passes, run in runs if passes]
-    words = [f"{span[0]:.0%}" + f" to {span[-1]:.0%}" * (len(span) > 1) for span in spans]
-    rates = f"selection rates of {', '.join(words)}" if spans else "no selection rate from 5% to 95%"
+    spans = passing_spans(lambda rate: min((curve.get(rate, 0) for curve in curves if len(curve)), default=1))
+    rates = f"selection rates of {', '.join(spans)}" if spans else "no selection rate from 5% to 95%"
     return f"The {'raw ' * bool(tstr.audit.legitimate)}ratio reaches 0.80 at {rates}."

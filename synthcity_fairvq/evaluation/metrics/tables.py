@@ -56,11 +56,6 @@ class Rows:
     def n_people(self) -> int:
         return len(np.unique(self.people))
 
-    @cached_property
-    def effective_size(self) -> float:
-        """How many independent rows these are worth, if each person's rows were all alike (Kish, 1965)."""
-        return len(self) ** 2 / float((np.bincount(self.people).astype(float) ** 2).sum())
-
 
 @dataclass(frozen=True)
 class Tables:
@@ -135,9 +130,13 @@ class Tables:
 
     def fenced(self, rows: Rows) -> Rows:
         """With numbers brought within the `fences` of what a report may show."""
-        shown = pd.DataFrame(self.safe.values)
-        low, high = fences(*(ends.where(~self.categorical).to_numpy() for ends in (shown.min(), shown.max())))
+        low, high = self._fences
         return replace(rows, values=np.where(rows.values < low, low, np.where(rows.values > high, high, rows.values)))
+
+    @cached_property
+    def _fences(self) -> tuple[np.ndarray, np.ndarray]:
+        shown = pd.DataFrame(self.safe.values)
+        return fences(*(ends.where(~self.categorical).to_numpy() for ends in (shown.min(), shown.max())))
 
     def without(self, *names: Hashable) -> Mask:
         return np.array([source not in names for source in self.table.sources], dtype=bool)

@@ -18,7 +18,7 @@ from synthcity_fairvq.evaluation.metrics.gaps import Adjusted, like_for_like
 from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import Decisions, Rates, Ratio
 from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Rows, Tables, fences
-from synthcity_fairvq.fairness import Groups
+from synthcity_fairvq.fairness import SELECTION_RATES, Groups
 from synthcity_fairvq.table import Indices, Mask
 
 Source = Literal["synthetic", "real"]
@@ -27,7 +27,6 @@ ACCURACY = ("auc", "f1", "r2", "mse", "mae")
 KINDS_OF_RATIO = ("parity_ratio", "odds_ratio", "conditional_parity_ratio")
 RATIOS = tuple(name + end for name in KINDS_OF_RATIO for end in ("", "_low", "_high"))
 METRICS = (*ACCURACY, *RATIOS, "selection_rate")
-SHARES = np.arange(5, 100, 5) / 100
 
 
 class DownstreamModel(NamedTuple):
@@ -280,8 +279,10 @@ class TSTR:
     def by_cutoff(self, model: DownstreamModel) -> pd.DataFrame:
         """The parity ratio as the cut-off moves to select from 5% to 95% of the rows."""
         places = self._places(model, self.focus)
-        ratios = np.array([self._count(places < share, self.focus).parity.value for share in SHARES], dtype=float)
-        return pd.DataFrame({**model._asdict(), "selected": SHARES, "parity_ratio": ratios}).dropna()
+        ratios = np.array(
+            [self._count(places < share, self.focus).parity.value for share in SELECTION_RATES], dtype=float
+        )
+        return pd.DataFrame({**model._asdict(), "selected": SELECTION_RATES, "parity_ratio": ratios}).dropna()
 
     def gaps(self) -> list[pd.DataFrame]:
         """The raw, explained and remaining gaps in each shown model's selection rates."""

@@ -41,8 +41,12 @@ class Verdict:
 
     @property
     def titled(self) -> dict[str, Finding]:
-        titled = {"Four-fifths rule": self.parity, "Accuracy cost": self.accuracy, "Copying": self.copying}
-        return titled | {"Fidelity": self.fidelity}
+        return {
+            "Four-fifths rule": self.parity,
+            "Accuracy cost": self.accuracy,
+            "Copying": self.copying,
+            "Fidelity": self.fidelity,
+        }
 
 
 def not_assessed(reason: str) -> Finding:
