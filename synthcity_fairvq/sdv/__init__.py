@@ -8,6 +8,9 @@ if find_spec("sdv") is None:
         "Synthcity, as the two need different versions of torch: use Python 3.10 or 3.11, or the plain-pandas classes."
     )
 
+from synthcity_fairvq.sdv.hooks import check_hooks
 from synthcity_fairvq.sdv.synthesizers import FairDiffuseVQVAESynthesizer, RCCGANSynthesizer
 
 __all__ = ["FairDiffuseVQVAESynthesizer", "RCCGANSynthesizer"]
+
+check_hooks()

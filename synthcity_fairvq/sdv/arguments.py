@@ -1,4 +1,4 @@
-"""The constructor arguments of CTGANSynthesizer. Those that we spell alike need no entry."""
+"""The constructor arguments of CTGANSynthesizer. Those that we spell alike need no counterpart."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 from synthcity_fairvq.options import translate
 
+SPELT_ALIKE = ("batch_size", "verbose", "epochs")
 _IGNORED = """
     embedding_dim generator_dim discriminator_dim generator_decay discriminator_lr discriminator_decay
     discriminator_steps log_frequency pac enforce_min_max_values enforce_rounding

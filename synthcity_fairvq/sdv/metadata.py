@@ -25,26 +25,28 @@ def without_ranges(metadata: Metadata) -> Metadata:
     return Metadata.load_from_dict(described)
 
 
-def _are_codes(cells: pd.Series, min_count: int) -> bool:
+def _role_of_labels(cells: pd.Series, min_count: int) -> Role | None:
+    """Detection calls all text categorical, names and free text included, so there the sdtype says little."""
     counts = cells.value_counts()
+    shared = counts[counts >= min_count].sum()
+    if cells.dtype.kind != "O":
+        # If no code may be shown, a category would be an empty column.
+        return "category" if shared or counts.empty else "identifier"
     numbers = pd.to_numeric(counts.index.astype(object), errors="coerce")
-    return bool(numbers.notna().all() and 2 * counts[counts >= min_count].sum() > counts.sum())
+    return "category" if numbers.notna().all() and 2 * shared > counts.sum() else None
 
 
 def roles_of(frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]], min_count: int) -> dict[Hashable, str]:
-    """The roles that the sdtypes settle.
+    """The roles that the metadata settles. The table layer judges the other columns.
 
-    Detection calls all text categorical, names and free text included. So that sdtype counts only for numeric codes,
-    which would be taken for amounts, and the table layer judges the rest. Detection also calls account and telephone
-    numbers numerical, so no sdtype has a direct identifier modelled.
+    Detection calls account and telephone numbers numerical, so no sdtype has a direct identifier modelled. A date's
+    format does, as SDV has checked the cells against it.
     """
-    roles: dict[Hashable, str] = {}
-    for name, cells in frame.drop(columns=direct_identifiers_in(frame)).items():
+    layouts = {name: layout for name in frame if (layout := columns[name].get("datetime_format"))}
+    roles: dict[Hashable, str] = {name: f"date:{layout}" for name, layout in layouts.items()}
+    rest = frame.drop(columns=list(layouts))
+    for name, cells in rest.drop(columns=direct_identifiers_in(rest)).items():
         sdtype = columns[name]["sdtype"]
-        if layout := columns[name].get("datetime_format"):
-            roles[name] = f"date:{layout}"
-        elif sdtype in _ROLE_OF_SDTYPE:
-            roles[name] = _ROLE_OF_SDTYPE[sdtype]
-        elif sdtype in LABELLED and _are_codes(cells, min_count):
-            roles[name] = "category"
+        if role := _role_of_labels(cells, min_count) if sdtype in LABELLED else _ROLE_OF_SDTYPE.get(sdtype):
+            roles[name] = role
     return roles

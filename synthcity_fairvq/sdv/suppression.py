@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from sdv._utils import MODELABLE_SDTYPES
 from sdv.metadata import Metadata
+from sdv.metadata.errors import InvalidMetadataError
 from sdv.single_table.base import BaseSingleTableSynthesizer
 
 from synthcity_fairvq.common import notify
@@ -46,6 +47,8 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     def validate(self, data: Tables) -> None:
         """Check the data against the metadata as it was given, ranges included, and against the constraints."""
+        if not self.metadata.tables:
+            raise InvalidMetadataError("The metadata is empty. Make it with Metadata.detect_from_dataframes(data).")
         trial = copy.deepcopy(self)  # validating fits the constraints
         trial._original_metadata = self._input_metadata
         BaseSingleTableSynthesizer.validate(trial, data)
@@ -100,6 +103,13 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
             transformer = self._transformers.get(name)
             if isinstance(dtype, pd.CategoricalDtype) and (transformer is None or transformer.is_generator()):
                 processor._dtypes[name] = "category"
+
+    def _allow_missing(self) -> None:
+        """SDV casts each column back to its type, which fails where rare whole numbers have become missing values."""
+        dtypes, domains = self._data_processor._dtypes, self.model.table.domains()
+        for name in self._untouched:
+            if isinstance(dtypes[name], np.dtype) and dtypes[name].kind in "iub":
+                dtypes[name] = domains[name].dtype
 
     def _prepared(self, real: pd.DataFrame) -> pd.DataFrame:
         """`real`, with values suppressed from the columns that SDV will change. This also fits the constraints."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ from typing_extensions import Unpack
 
 from synthcity_fairvq.common import check_names, notify
 from synthcity_fairvq.options import FitOptions, Sampling, select, takes
-from synthcity_fairvq.sdv.arguments import from_ctgan
+from synthcity_fairvq.sdv.arguments import SPELT_ALIKE, from_ctgan
 from synthcity_fairvq.sdv.constraints import as_rule, consumed_by, is_met_by_rejection
 from synthcity_fairvq.sdv.suppression import SuppressingSynthesizer
 from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
@@ -27,6 +28,7 @@ from synthcity_fairvq.table import people_line
 MISSING = object()
 # The column that tells the model who is who, where SDV has taken the real one out.
 PERSON = "(person)"
+_LOSS_NAMES = {"loss": "Generator Loss", "generator_loss": "Generator Loss", "discriminator_loss": "Discriminator Loss"}
 
 
 @dataclass
@@ -40,17 +42,14 @@ class Sampler:
 
     @property
     def loss_values(self) -> pd.DataFrame:
-        """Those of the main stage. A generator without a discriminator leaves that column missing."""
+        """A row for each epoch of the main stage. A generator without a discriminator leaves that column missing."""
         fitted: Any = self.synthesizer.fitted
-        records = fitted.stages[-1].records if fitted.stages else {"step": [], "loss": []}
-        losses = pd.DataFrame(records).rename(columns={"loss": "generator_loss"})
-        return pd.DataFrame(
-            {
-                "Epoch": losses["step"] * fitted.engine.config.batch_size / fitted.n_rows,
-                "Generator Loss": losses["generator_loss"],
-                "Discriminator Loss": losses.get("discriminator_loss", np.nan),
-            }
-        )
+        losses = pd.DataFrame(fitted.stages[-1].records if fitted.stages else {"step": []})
+        epochs = (losses["step"].astype(int) - 1) // math.ceil(fitted.n_rows / fitted.engine.config.batch_size)
+        losses = losses.rename(columns=_LOSS_NAMES).reindex(columns=["Generator Loss", "Discriminator Loss"])
+        # A record is the mean since the last one, so it stands for all the epochs between them.
+        each = losses.groupby(epochs).mean().reindex(range(max(epochs, default=-1) + 1), method="bfill")
+        return each.reset_index(names="Epoch")
 
 
 class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
@@ -66,6 +65,7 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
     """
 
     generator: ClassVar[type[Synthesizer]]
+    _added_constraints: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -80,11 +80,14 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         of_model, self._fit_options = from_ctgan({name: on for name, on in enforced.items() if not on} | options)
         self.model, self._options = self.generator(**of_model), options
         super().__init__(metadata, locales if isinstance(locales, str) else list(locales))
-        check_names([*self._named, *(self._fit_options.get("roles") or ())], self.metadata.get_column_names())
+        if metadata.tables:
+            check_names([*self._named, *(self._fit_options.get("roles") or ())], self.metadata.get_column_names())
 
     def get_parameters(self) -> dict[str, Any]:
-        """The arguments that make another synthesizer like this one."""
-        return {name: value for name, value in super().get_parameters().items() if name != "options"} | self._options
+        """The arguments that make another synthesizer like this one. Where one is None, the fit chooses."""
+        parameters = {name: value for name, value in super().get_parameters().items() if name != "options"}
+        settings: Mapping[str, Any] = self.model.settings
+        return parameters | {name: settings[name] for name in SPELT_ALIKE} | self._options
 
     @takes(Sampling)
     def update_sampling(self, **options: Unpack[Sampling]) -> None:
@@ -99,9 +102,18 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         rejecting = [each for each in constraints if is_met_by_rejection(each, metadata, self._named)]
         super().add_constraints([each for each in constraints if each not in rejecting])
         self._reject_sampling_constraints += rejecting
+        self._added_constraints += tuple(constraints)
         self._update_default_transformers()  # the base class has just discarded them
         if self._fit_options.get("protected") and any(outcome in consumed_by(each, metadata) for each in rejecting):
             notify(f"A constraint on {outcome!r} overrides the fairness step, so the rows need not be fair.")
+
+    def _get_all_constraints_list(self) -> list[Any]:
+        """In the order in which they were added. SDV would list last those that are met by rejection."""
+        place = {id(each): at for at, each in enumerate(self._added_constraints)}
+        held = (*self._chained_constraints, *self._reject_sampling_constraints)
+        places = [place.get(id(getattr(each, "programmable_constraint", each)), -1) for each in held]
+        copies = super()._get_all_constraints_list()
+        return [copies[at] for at in np.argsort(places, kind="stable")]
 
     def _fit(self, processed: pd.DataFrame) -> None:
         untouched = self._untouched
@@ -122,6 +134,7 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         entity = PERSON if PERSON in processed else None
         self._declare_rules(roles)
         self.model.fit(processed, **select(FitOptions, self._fit_options, {"roles": roles, "entity": entity}))
+        self._allow_missing()
         self._model = Sampler(self.model)
 
     def _declare_rules(self, roles: Mapping[Hashable, str]) -> None:
@@ -150,6 +163,17 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         super()._validate_conditions_unseen_columns(conditions)
         if modelled := [name for name in conditions if name in self._untouched]:
             self.model.table.known(conditions[modelled], np.random.default_rng(0), missing_fixed=True)
+
+    def _validate_conditions(self, conditions: list[pd.DataFrame]) -> None:
+        """Refuse what CTGAN could never draw. Only `sample_from_conditions` comes here: known rows stay as they are."""
+        untouched = set(self._untouched)
+        for cells in conditions:
+            if reason := self.model.table.why_impossible(cells[[name for name in cells if name in untouched]]):
+                raise ValueError(
+                    f"Unable to sample any rows for the given conditions: {reason} "
+                    "To set these values all the same, use sample_remaining_columns."
+                )
+        super()._validate_conditions(conditions)
 
     def _sample_with_conditions(
         self,

@@ -185,6 +185,33 @@ class Table:
         Args:
             missing_fixed: Whether a missing cell asks for one. If not, such cells and unknown labels are generated.
         """
+        wide, broken = self._fix(frame, rng, missing_fixed=missing_fixed)
+        if broken:
+            rule, rows = broken[0]
+            others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
+            notify(
+                f"The values given for {rows:,} rows win over a rule that they break{others}: "
+                f"{rule.sentence(self.fields)}"
+            )
+        return Known(wide.values[:, list(self.modelled)], wide.fixed[:, list(self.modelled)])
+
+    def why_impossible(self, frame: pd.DataFrame) -> str | None:
+        """Why no row like the source's has the cells of some row of `frame`, if that is so."""
+        if frame.empty:
+            return None
+        wide, broken = self._fix(frame, np.random.default_rng(0), missing_fixed=True)
+        for field, cells, owner in zip(self.fields, wide.values.T, self._owners, strict=True):
+            # Real values lie a little beyond the bounds, which are top-coded, so the range's own width is allowed.
+            width = field.high - field.low
+            is_far = (cells < field.low - width) | (cells > field.high + width)
+            if owner in frame and field.scale is not None and is_far.any():
+                return f"{owner!r} runs from {field.show(field.low)} to {field.show(field.high)}."
+        return f"they break the rule that {broken[0][0].sentence(self.fields)}" if broken else None
+
+    def _fix(
+        self, frame: pd.DataFrame, rng: np.random.Generator, *, missing_fixed: bool
+    ) -> tuple[Known, list[tuple[Rule, int]]]:
+        """What `frame` fixes of every field, and each rule that it breaks, with the number of such rows."""
         check_frame(frame)
         wide = Known.nothing(len(frame), len(self.fields))
         for name, series in frame.items():
@@ -200,14 +227,7 @@ class Table:
                 wide.values[:, j], wide.fixed[:, j] = self.fields[j].given(part, missing_fixed=missing_fixed)
         present = {j for name in frame for j in range(len(self.fields))[self._span(name)]}
         self.relations.fix_solved(wide, self.fields, present)
-        if broken := self.relations.fix_parents(wide, rng):
-            rule, rows = broken[0]
-            others = f" (and {len(broken) - 1} more)" if len(broken) > 1 else ""
-            notify(
-                f"The values given for {rows:,} rows win over a rule that they break{others}: "
-                f"{rule.sentence(self.fields)}"
-            )
-        return Known(wide.values[:, list(self.modelled)], wide.fixed[:, list(self.modelled)])
+        return wide, self.relations.fix_parents(wide, rng)
 
     def enforce(self, values: Values, fixed: Mask, rng: np.random.Generator) -> Values:
         """`values`, with every rule holding unless `fixed` cells forbid it. The argument is not changed."""

@@ -125,8 +125,8 @@ def test_remaining_columns(synthesizer, staff, columns):
 def test_loss_values(synthesizer):
     losses = synthesizer.get_loss_values()
     assert list(losses.columns) == ["Epoch", "Generator Loss", "Discriminator Loss"]
-    assert losses["Epoch"].is_monotonic_increasing
-    assert 1 < losses["Epoch"].iloc[-1] < 22
+    assert losses["Epoch"].tolist() == list(range(len(losses)))
+    assert 2 < len(losses) <= 20
     assert np.isfinite(losses["Generator Loss"]).all()
     assert len(synthesizer.get_loss_values_plot().data) == 2
 

@@ -233,3 +233,9 @@ def test_no_error_quotes_a_cell_of_rows_to_complete(fit, rng):
         with pytest.raises(ValueError, match="olumn") as caught:
             attempt()
         assert secret not in "".join(traceback.format_exception(caught.value))
+
+
+def test_an_integer_day_of_the_year_may_have_lost_its_leading_zero(fit):
+    days = pd.Series(pd.date_range("2005-01-01", periods=700))
+    table, _ = fit(pd.DataFrame({"day": days.dt.strftime("%y%j").astype(int)}), roles={"day": "date:%y%j"})
+    assert table.cells("day", pd.Series([5032]))[0, 0] == pd.Timestamp("2005-02-01").timestamp()

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Annotated
 
 import numpy as np
@@ -130,11 +131,16 @@ class DateText(Dates):
             spelling = offset[0][0] if offset else "UTC"
             zone = f"{spelling[:3]}:{spelling[-2:]}" if spelling[0] in "+-" else "UTC"
             scale = replace(scale, offset=spelling, zone=zone)
-        if "%f" in self.layout:
-            scale = replace(scale, places=max(len(re.findall(r"[.,](\d+)", text)[-1]) for text in texts))
-        seconds = scale.parse(texts)
-        styles = [replace(scale, unpadded=unpadded) for unpadded in (self.unpadded, *_UNPADDED)]
-        return max(styles, key=lambda style: (replace(style, form="text").format(seconds) == texts.to_numpy()).sum())
+        seconds, own = scale.parse(texts), texts.to_numpy()
+
+        def likeness(style: DateText) -> tuple[int, int]:
+            written = replace(style, form="text").format(seconds)
+            # Nanoseconds are never written back as they were, so the length alone tells their places.
+            lengths = sum(len(a) == len(b) for a, b in zip(written, own, strict=True)) if "%f" in self.layout else 0
+            return (written == own).sum(), lengths
+
+        ways = product((self.unpadded, *_UNPADDED), range(9, 0, -1) if "%f" in self.layout else [self.places])
+        return max((replace(scale, unpadded=unpadded, places=places) for unpadded, places in ways), key=likeness)
 
     def _ordered(self, values: pd.Series) -> DateText:
         """Settle the order of day and month. If no date tells, keep to days that read as dates either way."""
@@ -186,8 +192,8 @@ class DateText(Dates):
         return seconds
 
     def _read_as(self, texts: pd.Series, layout: str) -> np.ndarray:
-        if re.fullmatch("(%[YymdHMS])+", layout):  # an integer has lost its leading zeros
-            texts = texts.mask(texts.str.isdigit(), texts.str.zfill(len(layout) + 2 * layout.count("Y")))
+        if re.fullmatch("(%[YymdjHMS])+", layout):  # an integer has lost its leading zeros
+            texts = texts.mask(texts.str.isdigit(), texts.str.zfill(len(dt.datetime.max.strftime(layout))))
             texts = texts.replace("2400", "0000") if layout == "%H%M" else texts
         if "%o" in layout:
             texts = texts.str.replace(ORDINAL, "", regex=True)
@@ -226,8 +232,9 @@ class DateText(Dates):
             )
             for t in self._stamps(distinct).to_pydatetime()
         ]
-        cells = np.array([text.upper() for text in texts] if self.upper else texts, dtype=object)[places]
-        return cells.astype(np.int64) if self.form == "integer" else cells
+        if self.form == "integer":  # with a second's fraction, the digits are too many for an int64
+            return np.array([int(text) for text in texts], dtype=object)[places]
+        return np.array([text.upper() for text in texts] if self.upper else texts, dtype=object)[places]
 
 
 def _texts(values: pd.Series) -> pd.Series:
