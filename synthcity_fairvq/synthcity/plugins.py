@@ -128,6 +128,7 @@ class SynthesizerPlugin(Plugin):
         if not self.fitted:
             raise RuntimeError(f"Fit the generator first: {self.name()} has not learnt a table yet.")
         check_fairness(options.get("fairness"), self.data_info["data_type"], self.model.protected)
+        count = int(count) if isinstance(count, float) and count.is_integer() else count  # as the base class allows
         columns = self.schema().features()
         given = given_of(cond, self._cond_columns, columns)
         if given is not None and len(given) == 1 and count is None:

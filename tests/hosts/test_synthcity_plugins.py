@@ -115,7 +115,7 @@ def test_sampled_hyperparameters_make_a_plugin(cls):
 
 
 def test_counts_columns_and_schema(flowers, iris):
-    for count, expected in ((None, 150), (1, 1), (501, 501)):
+    for count, expected in ((None, 150), (1, 1), (442.0, 442), (501, 501)):
         rows = flowers.generate(count)
         assert rows.shape == (expected, 5)
         assert rows.columns == list(iris.columns)
