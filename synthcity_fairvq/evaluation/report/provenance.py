@@ -5,10 +5,11 @@ from __future__ import annotations
 import datetime as dt
 import hashlib
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
+
+from synthcity_fairvq.version import VERSION
 
 GENERATOR_FACTS = ("generator", "fit_seed", "sample_seed", "fairness", "strength", "privacy_budget")
 """A report says so if one of these was not stated."""
@@ -17,7 +18,7 @@ GENERATOR_FACTS = ("generator", "fit_seed", "sample_seed", "fairness", "strength
 def record(tables: Mapping[str, pd.DataFrame | None], seed: int | None, stated: Mapping[str, Any]) -> dict[str, Any]:
     """`stated` is what the user says of the generator, and cannot replace what is measured here."""
     measured = {
-        "version": version("synthcity-fairvq"),
+        "version": VERSION,
         "date": dt.datetime.now(dt.timezone.utc).date().isoformat(),
         "evaluation_seed": seed,
         **{f"{name}_sha256": _sha256(rows) for name, rows in tables.items() if rows is not None},
