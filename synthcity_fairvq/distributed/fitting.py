@@ -82,7 +82,7 @@ def _stratifiers(source: Source, protected: Sequence[Hashable], bins: Mapping[Ha
         found = dask.compute(*(delayed(_some_values)(part, others) for part in source.parts(others)))
         for name, columns in zip(others, zip(*found, strict=True), strict=True):
             values = pd.Series([value for column in columns for value in column])
-            if values.nunique() <= (MOST_LABELS if values.dtype == object else SHORT_LIST):
+            if values.nunique() <= (MOST_LABELS if values.dtype.kind == "O" else SHORT_LIST):
                 cuts[name] = None
     return cuts
 
