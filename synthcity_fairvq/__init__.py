@@ -5,11 +5,15 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from synthcity_fairvq.openmp import avoid_worker_threads
+
 if TYPE_CHECKING:
     from synthcity_fairvq.evaluation import evaluate
     from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, load
 
 __all__ = ["RCCGAN", "FairDiffuseVQVAE", "evaluate", "load"]
+
+avoid_worker_threads()
 
 
 def __getattr__(name: str) -> Any:

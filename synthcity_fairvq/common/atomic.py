@@ -33,6 +33,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield scratch
         if target.exists():
             _inherit(scratch, target)
+        if scratch.is_dir() and target.is_dir():
+            target.rmdir()  # Windows would not replace even an empty folder
         scratch.replace(target)
 
 

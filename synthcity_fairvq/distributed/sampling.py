@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -21,7 +22,7 @@ from synthcity_fairvq.synthesizer import Synthesizer
 
 def sample(model: Synthesizer, n: int, **options: Any) -> dd.DataFrame:
     """The rows of `model.sample(n, **options)`, as a lazy Dask DataFrame."""
-    batches = model.batches(n, **options)
+    batches = _for_workers(model, n, options)
     shared = _shared(batches)
     with dask.config.set({"dataframe.convert-string": False}):  # or dates and decimals would come back as text
         parts = [delayed(Batches.__getitem__)(shared, index) for index in range(len(batches))]
@@ -38,7 +39,7 @@ def to_parquet(model: Synthesizer, n: int, folder: str | os.PathLike[str], **opt
     folder = Path(folder).resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} already exists. Delete it, or name a new folder.")
-    batches, schema = model.batches(n, **options), arrow_schema(example_rows(model.table))
+    batches, schema = _for_workers(model, n, options), arrow_schema(example_rows(model.table))
     shared, digits = _shared(batches), max(5, len(str(len(batches))))
     with replacing(folder) as whole:
         # Each attempt has a file of its own, and only the one that Dask accepts is kept.
@@ -48,6 +49,12 @@ def to_parquet(model: Synthesizer, n: int, folder: str | os.PathLike[str], **opt
         whole.mkdir()
         for index, path in enumerate(written):
             path.rename(whole / f"part-{index:0{digits}}.parquet")
+
+
+def _for_workers(model: Synthesizer, n: int, options: dict[str, Any]) -> Batches:
+    """A worker need not have this machine's GPU, so each chooses its device, unless the user asked for the CPU."""
+    batches = model.batches(n, **options)
+    return batches if model.settings["device"] == "cpu" else replace(batches, device=None)
 
 
 def _shared(batches: Batches) -> Delayed:

@@ -9,6 +9,11 @@ WIDEST = 768
 REFRESH = 20
 
 
+def for_linalg(matrix: Tensor) -> Tensor:
+    """`matrix`, on a device that has float64 and decompositions. Apple's GPUs lack them."""
+    return matrix if matrix.is_cuda else matrix.cpu()
+
+
 class Soap:
     """Reaches Adam's loss in far fewer steps, for two more matrix products a layer. Without `rotate`, it is Adam."""
 
@@ -45,8 +50,9 @@ class Soap:
                 gram.addmm_(gradients[i].T, gradients[i], beta=0.95)
             # The basis settles as training goes on, so it is worth finding less and less often.
             if self.steps % (REFRESH if self.steps < 10 * REFRESH else 3 * REFRESH) == 2:
-                scaled = (gram / gram.trace()).nan_to_num(0, 0, 0).double()
-                basis = torch.linalg.eigh(scaled + 1e-9 * torch.eye(len(gram), device=gram.device))[1].float()
+                scaled = for_linalg((gram / gram.trace()).nan_to_num(0, 0, 0)).double()
+                basis = torch.linalg.eigh(scaled + 1e-9 * torch.eye(len(gram), device=scaled.device))[1]
+                basis = basis.float().to(gram.device)
                 basis = basis * (basis.abs() > 1e-9)  # products of smaller entries are denormal
                 turn = self.bases[i].T @ basis
                 self.bases[i], self.means[i] = basis, self.means[i] @ turn

@@ -154,6 +154,10 @@ def batches(n_rows: int, batch_size: int, generator: torch.Generator) -> Iterato
         order = order[batch_size:]
 
 
+def choose_device(wanted: str | torch.device | None) -> torch.device:
+    return torch.device(wanted or ("cuda" if torch.cuda.is_available() else "cpu"))
+
+
 def torch_generator(rng: np.random.Generator, device: torch.device) -> torch.Generator:
     return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 

@@ -13,6 +13,7 @@ import torch
 
 from synthcity_fairvq.common import notify
 from synthcity_fairvq.fairness import allot
+from synthcity_fairvq.neural import choose_device
 from synthcity_fairvq.options import Sampling, is_fair
 from synthcity_fairvq.pipeline.complete import consensus, without_missing
 from synthcity_fairvq.pipeline.conditions import Condition
@@ -37,6 +38,7 @@ class Batches:
         given: One row for all, or one for each row; None when no cell is given.
         missing_fixed: Whether a missing value in `given` asks for a missing value, or is to be filled.
         first_row: The number of the first row, from which fresh keys are made.
+        device: With None, the process that draws a batch chooses.
         draws: How many draws each filled cell is the consensus of.
     """
 
@@ -48,7 +50,7 @@ class Batches:
     conditions: list[Condition]
     seed: int
     first_row: int
-    device: torch.device
+    device: torch.device | None
     draws: int = 1
 
     @property
@@ -114,7 +116,7 @@ class Batches:
             if self.conditions:
                 slots = slots[: MOST_MISSES // 4]
             wanted = None if groups is None else groups[slots]
-            values, overridden = draw(pipeline, known[slots], wanted, self.sampling, rng, self.device)
+            values, overridden = draw(pipeline, known[slots], wanted, self.sampling, rng, choose_device(self.device))
             met = self._met(values, known.fixed[slots].any(1), wanted, rng)
             usable = np.all([np.ones(len(slots), dtype=bool), *met.values()], axis=0)
             if is_seated and groups is not None:

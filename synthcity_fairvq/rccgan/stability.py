@@ -11,6 +11,8 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from synthcity_fairvq.neural import for_linalg
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -40,7 +42,7 @@ def stability(matrix: Tensor) -> float:
     """The ϱ of Eq. 29, with b₀ = 0."""
     if not matrix.isfinite().all():
         return math.nan
-    singular = torch.linalg.svdvals(matrix.detach())
+    singular = torch.linalg.svdvals(for_linalg(matrix.detach()))
     top = torch.cat([singular, singular.new_zeros(2)])[: math.ceil(TOP_SHARE * len(singular)) + 2]
     return float(top[0] + (top[:-1] / (top[1:] + 1)).sum())
 

@@ -81,10 +81,10 @@ class Refiner(nn.Module):
 
     def align(self, residuals: Tensor) -> None:
         """Find the principal axes of what the reconstruction leaves of the scores."""
-        covariance = oas(residuals.double().cpu().numpy(), assume_centered=True)[0]
+        covariance = oas(residuals.cpu().double().numpy(), assume_centered=True)[0]
         variances, axes = torch.linalg.eigh(torch.tensor(covariance))
-        self.variances.copy_(variances.clamp(min=0))
-        self.axes.copy_(axes)
+        self.variances.copy_(variances.clamp(min=0).float())
+        self.axes.copy_(axes.float())
 
     def decoded_with(self, own: Tensor, shown: Tensor) -> Tensor:
         """The group that the decoder gets, for rows of their `own` group of which the refiner is `shown` some."""
