@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many small fits run faster as one thread in each of several processes.
+PYTEST = OMP_NUM_THREADS=1 $(1)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-current-torch
+.PHONY: demo lint test test-hosts test-lite
 
 .venv/installed: pyproject.toml $(wildcard shims/*.py)
 	$(PYTHON) -m venv .venv
@@ -12,20 +14,23 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/fairvq demo
 
-# Many small fits run faster as one thread in each of several processes.
-test: .venv/installed
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# Synthcity holds torch at 2.2, but a GPU machine has a current one, and the plain classes must run there too.
-.venv-torch/installed: Makefile
-	$(PYTHON) -m venv .venv-torch
-	.venv-torch/bin/pip install --quiet --no-compile torch==2.13.0 "pandas<3" faker matplotlib psutil pyarrow pyspellchecker python-stdnum pytest pytest-xdist \
-		safetensors scikit-learn tqdm xgboost-cpu
+test: lint
+	$(call PYTEST,$(BIN))
+
+# The next two share the tests between the installs, so that CI has time for both.
+test-hosts: .venv/installed
+	$(call PYTEST,$(BIN)) -m "host or both_installs"
+
+.venv-lite/installed: lite/pyproject.toml
+	$(PYTHON) -m venv .venv-lite
+	.venv-lite/bin/pip install --quiet --no-compile torch==2.13.0 "uv>=0.11"
+	.venv-lite/bin/uv pip install --quiet --system-certs --python .venv-lite/bin/python --editable "./lite[test]"
 	touch $@
 
-test-current-torch: .venv-torch/installed
-	PYTHONPATH=$(CURDIR) OMP_NUM_THREADS=1 .venv-torch/bin/pytest --numprocesses 2 --dist loadfile \
-		tests/vqdiffusion tests/rccgan tests/generators/test_promises.py tests/saving
+test-lite: .venv-lite/installed
+	$(call PYTEST,.venv-lite/bin) -m "not host"

@@ -15,6 +15,7 @@ from synthcity_fairvq.common.checks import (
     hints_of,
 )
 from synthcity_fairvq.common.notices import listing, notify, suggest
+from synthcity_fairvq.common.optional import require
 
 __all__ = [
     "Count",
@@ -31,5 +32,6 @@ __all__ = [
     "listing",
     "notify",
     "replacing",
+    "require",
     "suggest",
 ]

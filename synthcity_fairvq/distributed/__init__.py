@@ -3,12 +3,9 @@
 The work runs on the current Dask scheduler: a `dask.distributed.Client` if there is one, and else local threads.
 """
 
-try:
-    import dask.dataframe  # noqa: F401
-except ImportError as error:
-    raise ImportError(
-        "synthcity_fairvq.distributed needs Dask. Install it with: pip install 'synthcity-fairvq[dask]'"
-    ) from error
+from synthcity_fairvq.common import require
+
+require("dask.dataframe", __name__)
 
 from synthcity_fairvq.distributed.fitting import fit
 from synthcity_fairvq.distributed.sampling import sample, to_parquet

@@ -1,12 +1,8 @@
 """The two generators as SDV 2 synthesizers."""
 
-from importlib.util import find_spec
+from synthcity_fairvq.common import require
 
-if find_spec("sdv") is None:
-    raise ImportError(
-        "synthcity_fairvq.sdv needs SDV 2, which is not installed. On Python 3.12 it cannot be installed beside "
-        "Synthcity, as the two need different versions of torch: use Python 3.10 or 3.11, or the plain-pandas classes."
-    )
+require("sdv", __name__)
 
 from synthcity_fairvq.sdv.hooks import check_hooks
 from synthcity_fairvq.sdv.synthesizers import FairDiffuseVQVAESynthesizer, RCCGANSynthesizer

@@ -1,5 +1,9 @@
 """The Synthcity plugins and fairness metrics. `Plugins()` imports this package, and importing it registers them."""
 
+from synthcity_fairvq.common import require
+
+require("synthcity.metrics.eval", __name__)
+
 from synthcity.metrics.eval import standard_metrics
 from synthcity.plugins.core import plugin as _registry
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from synthcity_fairvq.common import require
 from synthcity_fairvq.transformers import cantor
 from synthcity_fairvq.transformers.nvmm import FITTED_QUANTILES, Mixture
 
@@ -21,4 +22,5 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that the GAN can use the cores without loading RDT.
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require("rdt", name)
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

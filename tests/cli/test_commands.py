@@ -36,6 +36,7 @@ def test_streamed_parquet_holds_the_rows_of_the_plain_class(fairvq, model, monke
     assert fairvq("sample", model, "-o", "out.parquet", *options.split()).code == 0
     assert pq.ParquetFile("out.parquet").num_row_groups == 4
     expected = load(model).sample(130, random_state=3, strength=0.5, guidance=1.5)
+    expected = expected.infer_objects()  # pandas 3 reads Parquet's text as its own type
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet").fillna(-1), expected.fillna(-1))
 
 

@@ -11,6 +11,8 @@ import pytest
 
 from synthcity_fairvq.io.tables import Dialect, read_table
 
+pytestmark = pytest.mark.both_installs
+
 ROWS = [[f"P{i:02}", str(20 + 7 * i % 31), f"{1000 + 37 * i}.5", ["Zoë", "NA", "None"][i % 3]] for i in range(24)]
 HEADER = ["id", "age", "pay", "label"]
 
@@ -296,6 +298,12 @@ def test_users_can_name_blanks_and_labels(read):
 @pytest.mark.parametrize("header", [["", "a", "b"], ["0", "1", "2"], ["region", "2020", "2021"]])
 def test_unusual_names_are_still_names(read, header):
     assert list(read(lines([header, ["0", "1", "2.5"], ["1", "0", "2"]]))) == header
+
+
+@pytest.mark.parametrize("at", range(4))
+def test_any_one_name_may_be_blank(read, at):
+    table = read(lines([[*HEADER[:at], "", *HEADER[at + 1 :]], *ROWS]))
+    assert table.to_dict("list") == CLEAN.rename(columns={HEADER[at]: f"Unnamed: {at}" if at else ""}).to_dict("list")
 
 
 def test_a_row_may_equal_names_that_are_numbers(read):

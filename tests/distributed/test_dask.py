@@ -1,6 +1,4 @@
 import os
-import sys
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -154,8 +152,7 @@ def test_rows_do_not_depend_on_the_workers_even_if_one_is_lost(model, tmp_path, 
         pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / name), expected)
 
 
-def test_without_dask_the_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "dask.dataframe", None)
-    monkeypatch.delitem(sys.modules, "synthcity_fairvq.distributed")
-    with pytest.raises(ImportError, match=r"synthcity-fairvq\[dask\]"):
-        import_module("synthcity_fairvq.distributed")
+def test_workers_do_not_inherit_the_device_of_the_calling_process(model, monkeypatch):
+    expected = model.sample(20, random_state=1)
+    monkeypatch.setitem(model.settings, "device", "cuda:99")
+    pd.testing.assert_frame_equal(distributed.sample(model, 20, random_state=1).compute(), expected)

@@ -82,8 +82,10 @@ def test_one_rate_costs_less_than_all_and_the_cost_is_stated(step, release, gene
 
 
 def test_the_stated_ratios_are_those_that_models_reach(step, release, generated, people):
-    rows, said = release(step, generated[:20_000], rate=0.15), step.notes_for("demographic_parity", 0.15)[-1]
-    reached = [ratio(chances(model, rows, people), people, 0.15) for model in ("boosted", "linear", "forest")]
+    """A forest's ratio differs by 0.1 between draws of the outcomes, so the mean of several is taken."""
+    said, models = step.notes_for("demographic_parity", 0.15)[-1], ("boosted", "linear", "forest")
+    tables = (release(step, generated[:20_000], rate=0.15, seed=seed) for seed in range(4))
+    reached = np.mean([[ratio(chances(model, rows, people), people, 0.15) for model in models] for rows in tables], 0)
     assert list(map(float, re.findall(r"(0\.\d\d) for", said))) == pytest.approx(reached, abs=0.08)
 
 

@@ -59,9 +59,9 @@ def test_nobody_is_in_the_rows_the_model_the_notices_or_the_report(seed, tmp_pat
     assert_hidden((tmp_path / "model").read_bytes() + "".join(shown).encode(), rows, texts, amounts)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("seed", [1, 7, 13])
 def test_nobody_is_in_a_pickled_plugin(seed, tmp_path, monkeypatch):
-    pytest.importorskip("synthcity.plugins")
     from synthcity_fairvq.synthcity import RCCGANPlugin
 
     monkeypatch.chdir(tmp_path)
@@ -70,6 +70,7 @@ def test_nobody_is_in_a_pickled_plugin(seed, tmp_path, monkeypatch):
     assert_hidden(plugin.save(), plugin.generate(300).dataframe(), texts, amounts)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("seed", [2, 11, 19])
 def test_nobody_is_in_a_pickled_synthesizer(seed):
     metadata = pytest.importorskip("sdv.metadata")

@@ -27,21 +27,29 @@ def _elsewhere(tmp_path, monkeypatch):
     plt.close("all")
 
 
-def needs_absent_sdv(code):
-    return bool(re.search(r"\bsdv\b", code)) and find_spec("sdv") is None
+def hosts_in(code):
+    return set(re.findall(r"(?:from|import) (?:synthcity_fairvq\.)?(synthcity|sdv|rdt)\b", code))
+
+
+def needs_absent_host(code):
+    return not all(map(find_spec, hosts_in(code)))
 
 
 def run(code, name, names):
     exec(compile(re.sub(r"(?m)^%matplotlib.*", "", code), name, "exec"), names)
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def marked(path):
+    return pytest.param(path, id=path.stem, marks=[pytest.mark.host] * bool(hosts_in(path.read_text(encoding="utf-8"))))
+
+
+@pytest.mark.parametrize("path", [marked(path) for path in NOTEBOOKS])
 def test_notebook(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs for cell in cells), "Clear the outputs before committing a notebook."
-    if any(needs_absent_sdv(cell.source) for cell in cells):
+    if any(needs_absent_host(cell.source) for cell in cells):
         pytest.skip("SDV is not installed")
     names = {"__name__": "__main__"}
     for cell in cells:
@@ -51,6 +59,7 @@ def test_notebook(path):
     assert len(names["adult"]) <= SMALL["ROWS"]
     if "means" in names:  # Synthcity logs a plugin that fails, and leaves it out
         assert names["means"]["stats.ks_test.marginal"].notna().sum() == 5
+        assert names["privacy"].notna().sum().tolist() == [6] * 6
 
 
 def test_readme(monkeypatch):
@@ -61,5 +70,5 @@ def test_readme(monkeypatch):
     assert blocks
     names = {"__name__": "__main__"}
     for number, block in enumerate(blocks, 1):
-        if not needs_absent_sdv(block):
+        if not needs_absent_host(block):
             run(block, f"README.md, example {number}", names)

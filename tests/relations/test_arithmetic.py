@@ -10,7 +10,7 @@ N = 800
 
 
 def test_a_product_holds_and_shifts_no_column(fit, generator):
-    orders = make_orders(N)
+    orders = make_orders(2000)  # among 800, chance alone often gives a distance of 0.04
     model = fit(orders, generator)
     rows = model.sample(4000, random_state=0)
     assert "'total' equals 'quantity' * 'price'." in model.table.rules

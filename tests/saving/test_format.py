@@ -12,11 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from synthcity_fairvq import RCCGAN, FairDiffuseVQVAE, rccgan, vqdiffusion
 from synthcity_fairvq.io.models.file import VERSION
 from synthcity_fairvq.io.models.tree import CLASSES
 
+pytestmark = pytest.mark.both_installs
 SNAPSHOT = Path(__file__).with_name("format.json")
 # What sampling reads, and no file holds.
 CONSTANTS = """

@@ -10,6 +10,8 @@ from saving.test_version_1 import SAVED, assert_same_rows
 
 from synthcity_fairvq.cli import main
 
+pytestmark = pytest.mark.host
+
 HOSTS = {"synthcity": "synthcity.plugins", "synthcity-dict": "synthcity.plugins", "sdv": "sdv", "rdt": "rdt"}
 # Pickles that users hold name these, so they must stay where they are.
 PINNED = {

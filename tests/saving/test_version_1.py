@@ -9,6 +9,7 @@ from saving import fixtures
 
 from synthcity_fairvq import load
 
+pytestmark = pytest.mark.both_installs
 SAVED = Path(__file__).parent / "v1"
 
 
@@ -47,7 +48,7 @@ def test_a_model_file_keeps_what_it_learnt(name):
     assert (model.name, model.protected, model.outcome) == (name, ("sex",), "approved")
     rows = model.sample(3000, random_state=0, fairness="none")
     loans = make_loans(4000)
-    assert rows[list(loans)].dtypes.equals(loans.dtypes)
+    assert rows[list(loans)].dtypes.equals(loans.astype({"sex": object, "region": object, "approved": object}).dtypes)
     assert rows.key.is_unique
     assert rows.name.str.fullmatch(r"\S+ \S+").all()
     assert rows.opened.between("2020-01-01", "2022-12-31").all()

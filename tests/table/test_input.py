@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.both_installs
+
 GOOD = pd.DataFrame(
     {
         "sex": pd.Categorical([" Female", "Male"] * 20 + ["Unstated"]),
@@ -45,7 +47,8 @@ def test_near_spellings_are_read_and_come_back_in_the_columns_own(fit, rng):
     known = table.known(given, rng, missing_fixed=True)
     assert known.fixed.tolist() == [[False, True, True, True]] * 2
     output = table.decode(np.where(known.fixed, known.values, rows.values[:2]), rng, given=given)
-    assert output.iloc[:, 1:].to_numpy().tolist() == [[20, "Feb-2018", "007"], [21, None, "010"]]
+    missing = GOOD["month"].dtype.na_value if GOOD["month"].dtype != object else None
+    assert output.iloc[:, 1:].to_numpy().tolist() == [[20, "Feb-2018", "007"], [21, missing, "010"]]
     assert output.dtypes.iloc[1:].equals(GOOD.dtypes.iloc[1:])
 
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from synthcity_fairvq.table import fit_table
 
+pytestmark = pytest.mark.both_installs
 DAYS = pd.to_datetime(["2021-01-05", "2021-03-28", "2021-10-31", "2022-12-17"])
 MOMENTS = DAYS + pd.to_timedelta(["01:30:00", "03:00:07", "04:15:00", "23:59:59"])
 PLUS_TWO = dt.timezone(dt.timedelta(hours=2))

@@ -13,6 +13,7 @@ from synthcity_fairvq.common import listing
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
     """As `to_pandas`, but nullable whole numbers do not pass through floats, and a named index is a column."""
+    table.validate(full=True)  # pandas 3 keeps text in Arrow, where broken text would fail only later
     frame = table.to_pandas()
     frame = frame.reset_index([name for name in frame.index.names if name is not None]).reset_index(drop=True)
     frame = frame.rename(columns=str)

@@ -33,7 +33,7 @@ def read_sheet(data: bytes, dialect: Dialect) -> Grid:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         names = [name for name in book.sheet_names if name in ([dialect.sheet] if dialect.sheet else visible)]
-        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in names}
+        sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     if not sheets:
         raise ValueError(f"It has no sheet named {dialect.sheet!r}. {suggest(dialect.sheet, book.sheet_names)}")
     sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}

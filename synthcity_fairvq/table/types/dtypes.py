@@ -83,6 +83,8 @@ class DType:
     def pandas(self) -> Any:
         if isinstance(self.base, bytes):
             return pd.ArrowDtype(pa.ipc.read_schema(pa.py_buffer(self.base)).types[0])
+        if self.base == "str":  # the text of pandas 3, which pandas 2 holds as objects
+            return pd.Series([""]).dtype
         dtype = pd.api.types.pandas_dtype(self.base)
         return pd.DatetimeTZDtype(dtype.unit, ZoneInfo(str(dtype.tz))) if self.zoneinfo else dtype
 

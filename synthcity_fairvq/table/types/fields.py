@@ -157,7 +157,7 @@ class Field:
             unknown |= cells % 1 > 0
             if (limits := self._limits) is not None:
                 unknown |= (cells < limits.min) | (cells > limits.max)
-        if unknown.any() and (missing_fixed or (self.scale is not None and self.dtype.base != "object")):
+        if unknown.any() and (missing_fixed or (self.scale is not None and self.dtype.base not in ("object", "str"))):
             if self.scale is not None:
                 raise cannot_hold(self.name, self.show(self.low))
             raise ValueError(
