@@ -5,9 +5,26 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from saving.test_version_1 import SAVED
 
+from synthcity_fairvq import load
 from synthcity_fairvq.common import replacing
+
+
+@pytest.mark.both_installs
+def test_keys_and_names_are_the_same_where_numpy_counts_in_32_bits(monkeypatch):
+    model, arange = load(SAVED / "rccgan-v1.fairvq"), np.arange
+    expected = model.sample(2000, random_state=0)
+
+    def arange_as_on_windows(*bounds, dtype=None):
+        steps = arange(*bounds, dtype=dtype)
+        return steps.astype(np.int32) if dtype is None and steps.dtype.kind == "i" else steps
+
+    monkeypatch.setattr(np, "arange", arange_as_on_windows)
+    pd.testing.assert_frame_equal(model.sample(2000, random_state=0), expected)
 
 
 def test_an_empty_folder_is_replaced_as_windows_requires(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from synthcity_fairvq.fairness.rows import OutcomeRows
 def auc(scores: np.ndarray, targets: np.ndarray) -> float:
     """Averaged over the targets; a continuous one is split at its mean."""
     above = targets > targets.mean(axis=0)
-    n_above, n_below = above.sum(axis=0), (~above).sum(axis=0)
+    n_above, n_below = above.sum(axis=0, dtype=np.int64), (~above).sum(axis=0, dtype=np.int64)
     wins = (rankdata(scores, axis=0) * above).sum(axis=0) - n_above * (n_above + 1) / 2
     return float(wins.sum() / max((n_above * n_below).sum(), 1))
 

@@ -21,7 +21,7 @@ def encode(codes: Indices, n_codes: int, rng: np.random.Generator) -> np.ndarray
     Entry k lies in the lowest third of [0, 1] if bit k is 0, and in the highest third if it is 1.
     """
     n_bits = length(n_codes)
-    digits = codes << TAIL_DIGITS | rng.integers(2**TAIL_DIGITS, size=len(codes))
+    digits = codes.astype(np.int64) << TAIL_DIGITS | rng.integers(2**TAIL_DIGITS, size=len(codes))
     shifts = [np.zeros(len(codes))]
     for place in range(TAIL_DIGITS + n_bits):
         shifts.append((2 * (digits >> place & 1) + shifts[-1]) / 3)

@@ -31,7 +31,7 @@ def cell_counts(
         _totals(own[rare], people.of_row[rare], n, people.min_count)
         for own, n in ((leaves, n_leaves), (codes, int(codes.max()) + 1))
     )
-    bare = np.setdiff1d(np.arange(n_leaves), keys[is_common] // size)
+    bare = np.setdiff1d(np.arange(n_leaves, dtype=np.int64), keys[is_common] // size)
     # A vast table keeps only its common cells, but for the leaves that have none.
     rows = np.arange(n_leaves) if n_leaves * size <= MOST_CELLS else bare
     filled = np.zeros((len(rows), size))

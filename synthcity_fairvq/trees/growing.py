@@ -106,7 +106,7 @@ class Evidence:
     def never(self, child: int, earlier: Sequence[int]) -> Iterator[tuple[int, Indices]]:
         """Earlier variables, each with a bit for every class of `child` that one of its own classes rules out."""
         start, size = self.starts[self.at[child]], self.sizes[self.at[child]]
-        bits = np.split(self._never[:, start : start + size] @ (1 << np.arange(size)), self.starts[1:])
+        bits = np.split(self._never[:, start : start + size] @ (1 << np.arange(size, dtype=np.int64)), self.starts[1:])
         return ((v, bits[self.at[v]]) for v in earlier if bits[self.at[v]].any())
 
     def _regressions(self, child: int, earlier: Sequence[int]) -> list[Feature]:

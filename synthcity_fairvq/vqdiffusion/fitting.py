@@ -61,7 +61,7 @@ def fit_diffusion(config: Config, rows: TrainingRows, grouping: Grouping, run: R
     networks, groups = trainer.networks, np.sort(grouping.of_row)
 
     def trial(n: int) -> tuple[Indices, np.ndarray]:
-        wanted = groups[np.arange(n) * len(groups) // n]
+        wanted = groups[np.arange(n, dtype=np.int64) * len(groups) // n]
         return draw(networks, encoding, Known.nothing(n, len(rows.columns)), run.rng, wanted)
 
     if config.anchored:

@@ -55,7 +55,7 @@ def _slots(first_row: int, count: int, size: int) -> Indices:
     """Places from 0 to `size` for consecutive rows. Blocks that lie past the end start far from one another."""
     block, within = divmod(first_row, KEY_BLOCK)
     start = block * KEY_BLOCK if (block + 1) * KEY_BLOCK <= size else (block * _GOLDEN % 2**64 * size) >> 64
-    return ((start + within) % size + np.arange(count)) % size
+    return ((start + within) % size + np.arange(count, dtype=np.int64)) % size
 
 
 @stored("Serials")
@@ -102,7 +102,7 @@ class Serials:
         if needed > self.size:
             raise OverflowError(f"its type has room for {self.size:,} fresh keys, and {needed:,} are needed")
         keys, n_leading = self.start + _slots(first_row, count, self.size), max(self.lead[1] - first_row, 0)
-        keys[:n_leading] = self.lead[0] + first_row % KEY_BLOCK + np.arange(min(n_leading, count))
+        keys[:n_leading] = self.lead[0] + first_row % KEY_BLOCK + np.arange(min(n_leading, count), dtype=np.int64)
         if self.form in _NETWORKS:
             return np.array([str(_NETWORKS[self.form] + key) for key in keys.tolist()], dtype=object)
         return keys.astype(str).astype(object) if self.form == "text" else keys

@@ -139,7 +139,7 @@ class Repeats:
     def is_crossing(self) -> bool:
         """Whether the groups are most combinations of two columns, as of quantity and price or of country and year."""
         each = self.codes[self.first_rows][:, [*self.key, *self.fixed]]
-        counts = np.array([len(np.unique(column)) for column in each.T])
+        counts = np.array([len(np.unique(column)) for column in each.T], dtype=np.int64)
         return any(
             counts[a] * counts[b] <= 2 * len(each) and groups_by(each[:, [a, b]]).max() >= 0.9 * len(each)
             for a, b in combinations(np.argsort(counts)[:8], 2)

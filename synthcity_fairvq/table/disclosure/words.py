@@ -60,7 +60,7 @@ class Wording:
         spell = str.lower if self.style == "email" else _CASES[self.case]
         given, surnames = (np.array(spell(names.title()).split(), object) for names in (self.given, self.words))
         pairs = len(given) * len(surnames)
-        slots = (first_row % pairs + np.arange(count)) * _STRIDE % pairs
+        slots = (first_row % pairs + np.arange(count, dtype=np.int64)) * _STRIDE % pairs
         first, last = given[slots // len(surnames)], surnames[slots % len(surnames)]
         if self.style == "email":
             rows = range(first_row, first_row + count)

@@ -88,7 +88,7 @@ def _spellings(source: Source, j: int, part: Expression, keys: np.ndarray) -> It
             return
     ordered = rows[np.argsort(keys[rows], kind="stable")]
     same_key, same_cell = np.diff(keys[ordered]) == 0, np.diff(cells[ordered]) == 0
-    if 4 * (same_key & ~same_cell).sum() * len(rows) >= same_key.sum() * (np.diff(cells[rows]) != 0).sum():
+    if 4.0 * (same_key & ~same_cell).sum() * len(rows) >= float(same_key.sum()) * (np.diff(cells[rows]) != 0).sum():
         return
     people = pd.Series(source.people.of_row[source.sample[rows]]).groupby([keys[rows], cells[rows]]).nunique()
     pairs = people[people >= source.people.min_count].groupby(level=0).idxmax()

@@ -63,7 +63,7 @@ class MixedRadix(Scale):
             back = len(fixed) - 1 - place
             held = sizes >= back if optional else is_full
             digits = np.array([cut[-2 * back] for cut, fits in zip(cuts, held, strict=True) if fits])
-            numbers = digits.astype(int)
+            numbers = digits.astype(np.int64)
             padded.append(_is_padded(digits.tolist()))
             first, last, is_last = int(numbers.min()), int(numbers.max()), held.copy()
             is_last[held] = numbers == last
