@@ -27,13 +27,16 @@ _FORMATS = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.time: 
 
 def read_sheet(data: bytes, dialect: Dialect) -> Grid:
     """The cells of the sheet that the user named, or else of the visible one that has most."""
+    import python_calamine
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+    # Later releases must be asked for merged cells, and the last for Python 3.10 has no such argument.
+    asked = {"load_merged_cells": True} if hasattr(python_calamine, "MergedCellsNotLoaded") else {}
     with opening("an Excel"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         names = [name for name in book.sheet_names if name in ([dialect.sheet] if dialect.sheet else visible)]
-        sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
+        sheets = {name: _rows(book.get_sheet_by_name(name, **asked)) for name in names}
     if not sheets:
         raise ValueError(f"It has no sheet named {dialect.sheet!r}. {suggest(dialect.sheet, book.sheet_names)}")
     sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}
