@@ -62,6 +62,7 @@ def test_notebook(path):
         assert names["privacy"].notna().sum().tolist() == [6] * 6
 
 
+@pytest.mark.both_installs
 def test_readme(monkeypatch):
     load_adult, train = demo.load_adult, Run.train
     monkeypatch.setattr(demo, "load_adult", lambda rows=None: load_adult(2 * SMALL["ROWS"]))
