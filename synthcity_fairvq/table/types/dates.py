@@ -18,6 +18,7 @@ from synthcity_fairvq.table.types.scales import Scale, short_text, spread, to_fl
 
 DAY = 86_400
 D = TypeVar("D", bound="Dates")
+_ONE_DAY = np.timedelta64(1, "D")
 _HALF_PERIOD = {"Y": 182, "3M": 45, "M": 15, "W": 3}
 _PERIODS = (("Y", 0), ("Y", -1), ("3M", 0), ("M", 0), ("M", -1), *(("W", weekday) for weekday in range(7)))
 LOOKS_LIKE_DATE = re.compile(
@@ -117,11 +118,11 @@ class Dates(Scale):
             return numbers
         days = (np.nan_to_num(numbers) // DAY).astype(np.int64).astype("datetime64[D]")
         if self.period == "12":
-            month = (days + 10).astype("datetime64[M]").astype(days.dtype)
-            moved = days.clip(month, month + 11)
+            month = (days + 10 * _ONE_DAY).astype("datetime64[M]").astype(days.dtype)
+            moved = days.clip(month, month + 11 * _ONE_DAY)
         else:
-            start = (days - self.shift + _HALF_PERIOD[self.period]).astype(f"datetime64[{self.period}]")
-            moved = start.astype(days.dtype) + self.shift
+            start = (days + (_HALF_PERIOD[self.period] - self.shift) * _ONE_DAY).astype(f"datetime64[{self.period}]")
+            moved = start.astype(days.dtype) + self.shift * _ONE_DAY
         return numbers + (moved - days).astype(np.int64) * DAY
 
 
