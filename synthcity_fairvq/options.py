@@ -34,6 +34,7 @@ Names: TypeAlias = Any
 
 ROLES: tuple[Role, ...] = get_args(Role)
 MIN_COUNT = 5
+DELTA = 1e-6
 MOST_REQUESTED = 10**10
 
 Options = TypeVar("Options", bound=Mapping[str, Any])
@@ -59,6 +60,26 @@ class Option:
 
 class PrivacyOptions(TypedDict, total=False):
     min_count: Annotated[PositiveCount, Option(MIN_COUNT, "suppress values that fewer people hold", "N")]
+
+
+class BudgetOptions(TypedDict, total=False):
+    """Differential privacy, which is off without `epsilon`."""
+
+    epsilon: Annotated[
+        Annotated[float, Range(0.01, 1000)] | None,
+        Option(None, "the budget of differential privacy, such as 1", "EPSILON"),
+    ]
+    delta: Annotated[
+        Annotated[float, Range(1e-10, 0.001)] | None,
+        Option(None, f"the chance that the guarantee fails: by default {DELTA:g}", "DELTA"),
+    ]
+    domain: Annotated[
+        Mapping[Any, Any] | None,
+        Option(None, "the labels or the bounds of a column, which are public", "COLUMN=A,B|LOW..HIGH"),
+    ]
+    rows_per_person: Annotated[
+        Annotated[int, Range(1, 1000)] | None, Option(None, "the most rows of one person that a private fit reads", "N")
+    ]
 
 
 class RuleOptions(TypedDict, total=False):
@@ -102,7 +123,7 @@ class FitOptions(OutcomeOptions, ColumnOptions, total=False):
     legitimate: Annotated[Names, Option((), "a factor whose effect on the outcome is fair, and is kept", "COLUMN")]
 
 
-class Settings(PrivacyOptions, RuleOptions, total=False):
+class Settings(PrivacyOptions, BudgetOptions, RuleOptions, total=False):
     """How a model is trained."""
 
     random_state: Annotated[Count | None, Option(None, "repeat a run, on a given device", "N", ("--seed",))]
@@ -224,6 +245,19 @@ def translate(arguments: Mapping[str, Any], counterparts: Mapping[str, str | Non
         notify(f"These arguments do not apply to this generator, and are ignored: {', '.join(ignored)}.")
     of_fit = {name: kept.pop(name) for name in declared(FitOptions) if name in kept}
     return kept, of_fit
+
+
+def settle_budget(options: Mapping[str, Any]) -> BudgetOptions:
+    """The `BudgetOptions` among `options`, with each collection of labels as a list."""
+    budget = select(BudgetOptions, options)
+    if budget["epsilon"] is None and (idle := [name for name, value in budget.items() if value is not None]):
+        raise ValueError(f"{idle[0]}= is part of differential privacy, which is off unless you give epsilon=.")
+    for name, values in (domain := cast(dict[Any, Any], budget["domain"] or {})).items():
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+            raise ValueError(f"In domain=, give {name!r} a list of labels or a tuple of two bounds.")
+        if not isinstance(values, tuple):
+            domain[name] = sorted(values, key=str) if isinstance(values, set | frozenset) else list(values)
+    return budget
 
 
 def is_fair(sampling: Sampling) -> bool:

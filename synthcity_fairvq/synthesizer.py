@@ -30,6 +30,7 @@ from synthcity_fairvq.options import (
     is_fair,
     resolve,
     select,
+    settle_budget,
     settle_columns,
     takes,
 )
@@ -47,6 +48,7 @@ from synthcity_fairvq.pipeline import (
     read_request,
     try_out,
 )
+from synthcity_fairvq.private import Ledger, StandIn, release
 from synthcity_fairvq.rccgan import fit_gan
 from synthcity_fairvq.table import Table, check_frame
 from synthcity_fairvq.vqdiffusion import fit_diffusion
@@ -67,7 +69,7 @@ class Synthesizer:
     def __init__(self, **options: Unpack[ModelOptions]) -> None:
         """`fairness`, `strength`, `selection_rate`, `group_shares` and `guidance` become the defaults of `sample`."""
         options = resolve(ModelOptions, options)
-        self.settings = select(Settings, options, {"device": _device_name(options["device"])})
+        self.settings = select(Settings, options, settle_budget(options), {"device": _device_name(options["device"])})
         preset, overrides = self.presets[options["preset"]], options["config"] or {}
         for field in overrides:
             check_choice("A key of config", field, [known.name for known in dataclasses.fields(preset)])
@@ -80,10 +82,22 @@ class Synthesizer:
     @takes(FitOptions)
     def fit(self: Self, data: pd.DataFrame, **options: Unpack[FitOptions]) -> Self:
         """Learn `data`, from a clean start. If the fit fails or is interrupted, the model stays as it was."""
-        check_frame(data)
-        named = settle_columns(resolve(FitOptions, options), data.columns)
+        if self.is_private:
+            return self.fit_stand_in(self.stand_in(data, **options), **options)
+        return self._fit(data, _named(data, options), None)
+
+    def stand_in(self, data: pd.DataFrame, **options: Unpack[FitOptions]) -> StandIn:
+        """The first half of a private fit, which spends the budget, for a host that prepares the rows in between."""
+        return release(data, _named(data, options), self.settings)
+
+    def fit_stand_in(self: Self, stand_in: StandIn, **options: Unpack[FitOptions]) -> Self:
+        """The second half, which reads no real row."""
+        named = _named(stand_in.rows, {**options, "roles": stand_in.roles})
+        return self._fit(stand_in.rows, named, stand_in.ledger)
+
+    def _fit(self: Self, data: pd.DataFrame, named: FitOptions, privacy: Ledger | None) -> Self:
         train, sampling = partial(type(self).train, self.config), self.sampling_for(named["protected"])
-        self._pipeline = fit_pipeline(data, train, self.config, named, self.settings, sampling, self._device)
+        self._pipeline = fit_pipeline(data, train, self.config, named, self.settings, sampling, self._device, privacy)
         self.restart(self.settings["random_state"])
         return self
 
@@ -163,7 +177,8 @@ class Synthesizer:
         """How rows that `sample` draws with these arguments are made, for `evaluate` to record."""
         seeds = {"fit_seed": self.settings["random_state"], "sample_seed": random_state}
         sampling = self.sampling_for(self.protected, options)
-        fixed = {"legitimate": list(self.fitted.described["legitimate"]) or None, "privacy_budget": None}
+        fixed: dict[str, Any] = {"legitimate": list(self.fitted.described["legitimate"]) or None}
+        fixed |= self.privacy.facts if self.privacy else {"privacy_budget": None}
         return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, **fixed}
 
     def avoid(self, rows: pd.DataFrame) -> None:
@@ -174,10 +189,12 @@ class Synthesizer:
 
     def keep_clear_of(self, clashes: Mapping[Hashable, pd.Series]) -> None:
         """`avoid`, for rows that are not in one place: `clashes` joins what `table.clashes` found in each part."""
+        self._check_not_private("Keeping surrogates clear of real values")
         self._pipeline = replace(self.fitted, table=self.table.clear_of(clashes))
 
     def weigh_groups(self, rows: pd.DataFrame, weights: np.ndarray) -> None:
         """Make the "real" group shares those of a population, in which each of `rows` stands for `weights` rows."""
+        self._check_not_private("Weighing the groups")
         groups = self.fitted.groups
         sizes = np.bincount(groups.of(self.table.read(rows)), weights, len(groups.names))
         self._pipeline = replace(self.fitted, groups=replace(groups, real_shares=sizes / sizes.sum()))
@@ -237,6 +254,16 @@ class Synthesizer:
         return is_fair(self.sampling_for(self.protected))
 
     @property
+    def is_private(self) -> bool:
+        """Whether a fit is differentially private."""
+        return self.settings["epsilon"] is not None
+
+    @property
+    def privacy(self) -> Ledger | None:
+        """The guarantee of a fit with `epsilon`, and what each step spent. None for any other fit."""
+        return self.fitted.privacy
+
+    @property
     def history(self) -> pd.DataFrame:
         """The losses through each stage of training, and why the stage stopped."""
         return pd.DataFrame(
@@ -248,6 +275,10 @@ class Synthesizer:
     @property
     def _device(self) -> torch.device:
         return torch.device(self.settings["device"] or ("cuda" if torch.cuda.is_available() else "cpu"))
+
+    def _check_not_private(self, what: str) -> None:
+        if self.is_private:
+            raise ValueError(f"{what} would read real rows outside the budget, so a model with epsilon= cannot do it.")
 
     def _allowed(self, sampling: Sampling) -> Sampling:
         if sampling["guidance"] != 1 and not self.guided:
@@ -314,6 +345,11 @@ def load(path: str | os.PathLike[str], *, device: str | torch.device | None = No
         model._restore(tree, settings)
         try_out(model.fitted)
     return model
+
+
+def _named(data: pd.DataFrame, options: Mapping[str, Any]) -> FitOptions:
+    check_frame(data)
+    return settle_columns(resolve(FitOptions, options), data.columns)
 
 
 def _device_name(device: str | torch.device | None) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from synthcity_fairvq.cli.flags import add_options, read_condition, read_count, read_pair, read_separator
-from synthcity_fairvq.options import EvaluationOptions, FitOptions, Sampling, Settings, declared
+from synthcity_fairvq.options import BudgetOptions, EvaluationOptions, FitOptions, Sampling, Settings, declared
 
 # Spelled out, since importing them would make --help wait for torch and XGBoost.
 GENERATOR_NAMES = ("fair_diffuse_vqvae", "rccgan")
@@ -33,6 +33,7 @@ def _fitting(command: argparse.ArgumentParser) -> None:
         "--generator", choices=GENERATOR_NAMES, default=GENERATOR_NAMES[0], help="default: %(default)s"
     )
     _columns(command, FitOptions)
+    add_options(command, "differential privacy", declared(BudgetOptions))
     add_options(command, "training", declared(Settings))
 
 

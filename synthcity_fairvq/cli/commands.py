@@ -9,6 +9,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,11 +20,20 @@ import synthcity_fairvq as fairvq
 from synthcity_fairvq.cli.arguments import parser
 from synthcity_fairvq.cli.dialects import given_dialect, output_dialect, sampling_flags
 from synthcity_fairvq.cli.flags import chosen
-from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of
+from synthcity_fairvq.cli.private import fit_privately, hold_out, read_privately
+from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of, text_columns
 from synthcity_fairvq.common import replacing
 from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
 from synthcity_fairvq.io.models import upgraded
-from synthcity_fairvq.io.tables import Dialect, check_output, example_rows, read_table, read_with_dialect, write_table
+from synthcity_fairvq.io.tables import (
+    Dialect,
+    Untyped,
+    check_output,
+    example_rows,
+    read_table,
+    read_with_dialect,
+    write_table,
+)
 from synthcity_fairvq.options import (
     DrawOptions,
     EvaluationOptions,
@@ -46,7 +56,8 @@ NOT_PASSED = 3
 
 
 def fit(args: Namespace) -> None:
-    _fitted(args, _real_rows(args)).save(args.output)
+    model = fit_privately(args, read_privately(args)) if args.epsilon else _fitted(args, _real_rows(args))
+    model.save(args.output)
     _say(f"Wrote the model to {args.output}.")
     if flags := sampling_flags(_dialect(args)):
         _say(f"For CSV in the form of {args.table}, give `fairvq sample` these options: {flags}")
@@ -61,6 +72,11 @@ def sample(args: Namespace) -> None:
 def synthesize(args: Namespace) -> None:
     check_row_count(args.rows or 0)
     check_output(args.output, args.rows or 0)
+    if args.rows == 0 and _wants_report(args):
+        raise ValueError("A report needs synthetic rows, but --rows is 0.")
+    if args.epsilon:
+        _synthesize_privately(args, read_privately(args))
+        return
     real = _real_rows(args)
     check_output(args.output, len(real) if args.rows is None else args.rows, real.shape[1])
     rows_wanted(args, real, _dialect(args))  # a mistake there should not wait for the end of training
@@ -139,8 +155,7 @@ def _dialect(args: Namespace) -> Dialect:
 
 
 def _real_rows(args: Namespace) -> pd.DataFrame:
-    not_numbers = [name for name, role in args.roles or () if role != "number"]
-    real, args.dialect = read_with_dialect(args.table, given_dialect(args), text_columns=[*not_numbers, args.entity])
+    real, args.dialect = read_with_dialect(args.table, given_dialect(args), text_columns=text_columns(args))
     _say(f"Read {len(real):,} rows of {real.shape[1]:,} columns from {args.table}.")
     return real
 
@@ -154,13 +169,15 @@ def _fitted(args: Namespace, real: pd.DataFrame) -> Synthesizer:
     return model.fit(real, **columns)
 
 
+def _wants_report(args: Namespace) -> bool:
+    return bool(args.report or args.json or args.require)
+
+
 def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     n_rows = len(real) if args.rows is None else args.rows
-    if not (args.report or args.json or args.require):
+    if not _wants_report(args):
         _write_rows(args, _fitted(args, real), n_rows)
         return
-    if n_rows == 0:
-        raise ValueError("A report needs synthetic rows, but --rows is 0.")
     columns_of(args, real, _dialect(args))  # checks the name of --entity
     train, holdout = _split(args, real)
     _say(f"Held out {len(holdout):,} rows for the report.")
@@ -168,6 +185,20 @@ def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     model.avoid(real)
     synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(real)))
     _report(args, train, synthetic, holdout, model.provenance())
+
+
+def _synthesize_privately(args: Namespace, table: Untyped) -> None:
+    columns_of(args, table.cells.iloc[:0], table.dialect)
+    rows_wanted(args, table.cells.iloc[:0], table.dialect)
+    if not _wants_report(args):
+        _write_rows(args, fit_privately(args, table), args.rows)
+        return
+    held = hold_out(args, table, HELD_OUT)
+    model = fit_privately(args, replace(table, cells=table.cells[~held]))
+    synthetic = pd.concat(_write_rows(args, model, args.rows, keep=len(held)))
+    _say("The report reads the real rows, so the guarantee does not cover it.")
+    real = table.typed(text_columns(args))[0].infer_objects()
+    _report(args, real[~held], synthetic, real[held], model.provenance())
 
 
 def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

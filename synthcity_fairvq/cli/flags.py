@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ast
+import csv
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, get_args
@@ -29,6 +30,16 @@ def _bins(text: str) -> tuple[str, list[float | str]]:
         raise argparse.ArgumentTypeError(
             f"{text!r} needs numbers or ISO dates as its cut points, as in age=25,65"
         ) from None
+
+
+def _domain(text: str) -> tuple[str, list[str] | tuple[Any, ...]]:
+    name, values = read_pair(text)
+    if "," in values or values.count("..") != 1:
+        return name, next(csv.reader([values], skipinitialspace=True), [])
+    try:
+        return name, tuple(map(float, values.split("..")))
+    except ValueError:
+        return name, tuple(values.split(".."))
 
 
 def _shares(text: str) -> str | tuple[str, float]:
@@ -70,6 +81,7 @@ _READERS: dict[str | None, Callable[[str], Any]] = {
     "N": read_count,
     "COLUMN=ROLE": read_pair,
     "COLUMN=CUTS": _bins,
+    "COLUMN=A,B|LOW..HIGH": _domain,
     "GROUP=SHARE": _shares,
     "FIELD=VALUE": _field,
 }
@@ -139,5 +151,6 @@ def as_options(message: str) -> str:
 
     for phrase, ours in _PHRASES.items():
         message = message.replace(phrase, ours)
+    message = re.sub(r"domain=\{'(.*?)': \['A', 'B'\]\}", r"--domain '\1=A,B'", message)
     message = re.sub(rf"\b({'|'.join(_OPTIONS)})=False", r"--no-\1", message)
     return _KEYWORD.sub(flag, message)

@@ -59,3 +59,8 @@ def shares_of(args: Namespace, table: pd.DataFrame, protected: Sequence[Hashable
         return args.group_shares[0]
     by_label = len(protected) == 1 and not any(group.startswith(f"{protected[0]}=") for group, _ in args.group_shares)
     return {_value(table, protected[0], group, dialect) if by_label else group: n for group, n in args.group_shares}
+
+
+def text_columns(args: Namespace) -> list[str]:
+    """Those that hold no quantity, however much their cells look like fractions."""
+    return [*(name for name, role in args.roles or () if role != "number"), args.entity]

@@ -14,7 +14,7 @@ from synthcity_fairvq.common.checks import (
     check_names,
     hints_of,
 )
-from synthcity_fairvq.common.notices import listing, notify, suggest
+from synthcity_fairvq.common.notices import listing, notify, silenced, suggest
 
 __all__ = [
     "Count",
@@ -31,5 +31,6 @@ __all__ = [
     "listing",
     "notify",
     "replacing",
+    "silenced",
     "suggest",
 ]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 _LOGGER = logging.getLogger("synthcity_fairvq")
@@ -13,6 +14,16 @@ _LOGGER = logging.getLogger("synthcity_fairvq")
 def notify(message: str) -> None:
     """Show one line. It may name columns and counts, but never a suppressed value."""
     _LOGGER.warning(message)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Show no notice meanwhile."""
+    _LOGGER.addFilter(drop := lambda _: False)
+    try:
+        yield
+    finally:
+        _LOGGER.removeFilter(drop)
 
 
 def listing(items: Iterable[Any], most: int = 6) -> str:

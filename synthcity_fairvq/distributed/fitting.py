@@ -39,7 +39,8 @@ def fit(
     """Fit `model` on about `max_rows` rows of a Dask DataFrame or a Parquet folder.
 
     Rows are only ever left out, never repeated, so a value that passes `min_count` here passes it in the whole table.
-    The model's "real" group shares are those of the whole table.
+    The model's "real" group shares are those of the whole table. With `epsilon`, every row is read into memory: the
+    rates of a sample would depend on the real counts, and more rows mean less noise.
 
     Args:
         arguments: Those of `model.fit`, such as `protected`, `outcome` and `entity`.
@@ -50,6 +51,8 @@ def fit(
         if name is not None and name is not False and name not in source.names:
             raise ValueError(f"The table has no column named {name!r}.")
 
+    if model.is_private:
+        return model.fit(joined(dask.compute(*source.parts(None))), **arguments)
     cuts = _stratifiers(source, protected, arguments.get("bins") or {})
     counts = dask.compute(*(delayed(_count)(part, cuts) for part in source.parts(list(cuts) or source.names[:1])))
     sizes = pd.concat(counts).groupby(level=0).sum()

@@ -11,6 +11,7 @@ from synthcity_fairvq.fairness import Groups, OutcomeStep
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.neural import Engine, Stage
 from synthcity_fairvq.options import FitOptions, Sampling, select
+from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.table import Table
 from synthcity_fairvq.trees import Chain
 
@@ -25,6 +26,7 @@ class Pipeline:
         chain: The trees that calibrate the rows of `engine`. None under a paper's preset, and in version 1 files.
         learnt_shares: (groups,), of the training rows. Those in `groups` may since have been weighed.
         obstacle: Why fairness cannot be switched on, if it cannot.
+        privacy: The ledger of a private fit. `n_rows` is then its noisy count.
         keys_follow_request: False in version 1 files, where a seed alone decides the keys.
     """
 
@@ -38,6 +40,7 @@ class Pipeline:
     obstacle: str | None
     stages: list[Stage]
     n_rows: int
+    privacy: Ledger | None
     keys_follow_request: bool = True
 
     def __post_init__(self) -> None:

@@ -20,6 +20,7 @@ from synthcity_fairvq.neural import Grouping, Run, Train
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
+from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.table import Indices, Known, Mask, Values, cap_rows, fit_table
 from synthcity_fairvq.trees import BROKEN, ample_rows, fit_chain, resample, teacher_rows
 
@@ -44,12 +45,15 @@ def fit_pipeline(
     settings: Settings,
     sampling: Sampling,
     device: torch.device,
+    privacy: Ledger | None,
 ) -> Pipeline:
+    """With `privacy`, `frame` is the stand-in table, which has no people, and whose columns have been announced."""
     began, rng, budget = time.monotonic(), np.random.default_rng(settings["random_state"]), settings["max_seconds"]
 
     # Read types, protect individuals, find relations. Nothing after this sees `frame`.
-    options, search = select(TableOptions, named, settings), settings["preset"] != "paper"
-    table, rows = fit_table(frame, keep=modelled_columns(named), search=search, rng=rng, **options)
+    options = select(TableOptions, named, settings, {"entity": False} if privacy else {})
+    search, n_rows = settings["preset"] != "paper", privacy.n_rows if privacy else len(frame)
+    table, rows = fit_table(frame, keep=modelled_columns(named), search=search, quiet=bool(privacy), rng=rng, **options)
     rows = cap_rows(rows, rng)
     groups, obstacle = find_groups(table, rows, named, sampling)
     chain, is_taught, is_hurried = None, rows.n_people < config.teacher_people, False
@@ -73,7 +77,9 @@ def fit_pipeline(
         trial = Known.nothing(ample_rows(rows) // (2 if budget else 1), len(table.columns))
         drawn = engine.sample(trial, rng, device, groups=None, guidance=1.0)
         chain = chain.calibrated(drawn, table, rng, taught=is_taught)[0]
-    pipeline = Pipeline(table, named, groups, groups.real_shares, engine, chain, None, obstacle, run.stages, len(frame))
+    pipeline = Pipeline(
+        table, named, groups, groups.real_shares, engine, chain, None, obstacle, run.stages, n_rows, privacy
+    )
     if not has_step:
         return pipeline
 

@@ -27,6 +27,7 @@ HOOKS = (
     "_transform_conditions",
     "_validate_conditions",
     "_validate_conditions_unseen_columns",
+    "preprocess",
     "validate",
 )
 

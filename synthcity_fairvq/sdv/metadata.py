@@ -50,3 +50,15 @@ def roles_of(frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]], min_
         if role := _role_of_labels(cells, min_count) if sdtype in LABELLED else _ROLE_OF_SDTYPE.get(sdtype):
             roles[name] = role
     return roles
+
+
+def declared_roles(types: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]]) -> dict[Hashable, str]:
+    """The roles that the metadata settles with no look at a row. `types` is the table without its rows."""
+    roles: dict[Hashable, str] = {}
+    for name, dtype in types.dtypes.items():
+        sdtype, layout = columns[name]["sdtype"], columns[name].get("datetime_format")
+        if sdtype in LABELLED and dtype.kind != "O":
+            roles[name] = "category"
+        elif sdtype not in LABELLED and dtype.kind not in "mMb":
+            roles[name] = f"date:{layout}" if layout else _ROLE_OF_SDTYPE.get(sdtype, "identifier")
+    return roles

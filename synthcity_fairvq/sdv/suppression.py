@@ -70,6 +70,10 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         return processed
 
     @property
+    def _constraints(self) -> list[Any]:
+        return [*self._chained_constraints, *self._reject_sampling_constraints]
+
+    @property
     def _transformers(self) -> dict[str, Any]:
         """By column; empty until they are assigned."""
         fields = self._data_processor._hyper_transformer.field_transformers
@@ -113,7 +117,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     def _prepared(self, real: pd.DataFrame) -> pd.DataFrame:
         """`real`, with values suppressed from the columns that SDV will change. This also fits the constraints."""
-        constraints = [*self._chained_constraints, *self._reject_sampling_constraints]
+        constraints = self._constraints
         generated = [name for name, each in self._transformers.items() if each and each.is_generator()]
         changed = real.columns.difference([*self._untouched, *generated])
         if not constraints and changed.empty:

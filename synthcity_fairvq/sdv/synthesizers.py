@@ -18,9 +18,10 @@ from typing_extensions import Unpack
 
 from synthcity_fairvq.common import check_names, notify
 from synthcity_fairvq.options import FitOptions, Sampling, select, takes
+from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.sdv.arguments import SPELT_ALIKE, from_ctgan
 from synthcity_fairvq.sdv.constraints import as_rule, consumed_by, is_met_by_rejection
-from synthcity_fairvq.sdv.suppression import SuppressingSynthesizer
+from synthcity_fairvq.sdv.private import PrivateSynthesizer
 from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
 from synthcity_fairvq.table import people_line
 
@@ -52,7 +53,7 @@ class Sampler:
         return each.reset_index(names="Epoch")
 
 
-class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
+class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
     """A `Synthesizer` behind SDV's interface. SDV makes the keys and PII, and the synthesizer the other columns.
 
     Args:
@@ -83,6 +84,11 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         if metadata.tables:
             check_names([*self._named, *(self._fit_options.get("roles") or ())], self.metadata.get_column_names())
 
+    @property
+    def privacy(self) -> Ledger | None:
+        """The guarantee of a fit with `epsilon`, and what each step spent."""
+        return self.model.privacy
+
     def get_parameters(self) -> dict[str, Any]:
         """The arguments that make another synthesizer like this one. Where one is None, the fit chooses."""
         parameters = {name: value for name, value in super().get_parameters().items() if name != "options"}
@@ -110,8 +116,7 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
     def _get_all_constraints_list(self) -> list[Any]:
         """In the order in which they were added. SDV would list last those that are met by rejection."""
         place = {id(each): at for at, each in enumerate(self._added_constraints)}
-        held = (*self._chained_constraints, *self._reject_sampling_constraints)
-        places = [place.get(id(getattr(each, "programmable_constraint", each)), -1) for each in held]
+        places = [place.get(id(getattr(each, "programmable_constraint", each)), -1) for each in self._constraints]
         copies = super()._get_all_constraints_list()
         return [copies[at] for at in np.argsort(places, kind="stable")]
 
@@ -127,15 +132,21 @@ class SingleTableSynthesizer(LossValuesMixin, SuppressingSynthesizer):
         # What a transformer makes may look like a key, but never is one.
         made: dict[Hashable, str] = dict.fromkeys(processed.drop(columns=untouched).select_dtypes("number"), "number")
         roles = made | self._roles(processed[untouched], self.metadata)
+        self._declare_rules(roles)
+        if self.model.is_private:
+            self.model.fit_stand_in(self._released(processed, roles), **self._fit_options)
+        else:
+            self._fit_with_people(processed, roles)
+        self._allow_missing()
+        self._model = Sampler(self.model)
+
+    def _fit_with_people(self, processed: pd.DataFrame, roles: Mapping[Hashable, str]) -> None:
         found, self._people = self._people, None
         if found is not None and len(found.of_row) == len(processed):
             notify(people_line(found))
             processed = processed.assign(**{PERSON: found.of_row})
         entity = PERSON if PERSON in processed else None
-        self._declare_rules(roles)
         self.model.fit(processed, **select(FitOptions, self._fit_options, {"roles": roles, "entity": entity}))
-        self._allow_missing()
-        self._model = Sampler(self.model)
 
     def _declare_rules(self, roles: Mapping[Hashable, str]) -> None:
         """The constraints on numbers and dates that reach the model as they are. SDV still checks every row."""

@@ -19,6 +19,7 @@ from synthcity.plugins.core.distribution import (
 from synthcity.plugins.core.schema import Schema
 
 if TYPE_CHECKING:
+    from synthcity_fairvq.private import Ledger
     from synthcity_fairvq.table import Domain
 
 RANGES = {"i": IntegerDistribution, "u": IntegerDistribution, "f": FloatDistribution, "M": DatetimeDistribution}
@@ -54,11 +55,14 @@ def _default_horizons(shortest: float, longest: float) -> list[float]:
     return list(np.linspace(shortest, longest, num=5)[1:-1].tolist())
 
 
-def info_of(loader: DataLoader, domains: Mapping[str, Domain]) -> dict[str, Any]:
-    """The loader's details. Default time horizons are laid out again: the two extreme times follow from them."""
-    info = dict(loader.info())
+def info_of(loader: DataLoader, domains: Mapping[str, Domain], privacy: Ledger | None) -> dict[str, Any]:
+    """The loader's details. Default time horizons are laid out again: the two extreme times follow from them.
+
+    With `privacy` all horizons are, since to tell the default ones from a user's would take the real times.
+    """
+    info: dict[str, Any] = dict(loader.info()) | ({"len": privacy.n_rows} if privacy else {})
     if time := info.get("time_to_event_column"):
         kept = domains[time].labels or domains[time].bounds
-        if kept and info["time_horizons"] == _default_horizons(loader[time].min(), loader[time].max()):
-            info["time_horizons"] = _default_horizons(min(kept), max(kept))
+        if privacy or (kept and info["time_horizons"] == _default_horizons(loader[time].min(), loader[time].max())):
+            info["time_horizons"] = _default_horizons(min(kept), max(kept)) if kept else []
     return info

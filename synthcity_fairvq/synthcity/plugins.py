@@ -25,6 +25,7 @@ from synthcity_fairvq.synthcity.conditioning import given_of, recodings_of, wher
 from synthcity_fairvq.synthcity.description import includes, info_of, schema_of
 
 if TYPE_CHECKING:
+    from synthcity_fairvq.private import Ledger
     from synthcity_fairvq.synthesizer import Synthesizer
 
 
@@ -84,6 +85,11 @@ class SynthesizerPlugin(Plugin):
         return self._synthesizer
 
     @property
+    def privacy(self) -> Ledger | None:
+        """The guarantee of a fit with `epsilon`, and what each step spent."""
+        return self.model.privacy
+
+    @property
     def loss_history(self) -> pd.DataFrame:
         """The losses of the main stage of training, by step."""
         return pd.DataFrame(self.model.fitted.stages[-1].records).set_index("step")
@@ -98,6 +104,8 @@ class SynthesizerPlugin(Plugin):
         from synthcity_fairvq.synthcity.roles import assign_roles
 
         loader, synthesizer = _as_loader(X), copy.deepcopy(self._unfitted)
+        if synthesizer.is_private and not (cond is None or isinstance(cond, str)):
+            raise ValueError("With epsilon=, cond must be the name of a column. Add its values to the table first.")
         frame, cond_columns = with_cond(loader.dataframe(), cond)
         roles = assign_roles(synthesizer, loader, self._fit_options)
         if roles["protected"] and roles.get("outcome") in loader.columns:
@@ -106,7 +114,7 @@ class SynthesizerPlugin(Plugin):
             roles["after_outcome"] = (*as_names(roles.get("after_outcome")), *copies)
         synthesizer.fit(frame, **roles)
         domains = {str(name): each for name, each in synthesizer.table.domains().items() if name in loader.dataframe()}
-        self.data_info = info_of(loader, domains)
+        self.data_info = info_of(loader, domains, synthesizer.privacy)
         self._schema = self._training_schema = schema_of(domains)
         self._cond_columns = cond_columns or [loader.target_column] * self.is_classification
         self._synthesizer, self.fitted, self.expecting_conditional = synthesizer, True, True

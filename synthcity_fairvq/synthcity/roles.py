@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.common import check_names, notify
@@ -35,7 +36,6 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     """
     frame, target, fairness = loader.dataframe(), loader.target_column, synthesizer.sampling["fairness"]
     asked = fairness not in (None, "none")
-    check_size(frame)
     check_names([target], loader.columns, "target_column")
     # sensitive_features is Synthcity's privacy list, so by itself it must not switch fairness on.
     of_loader = loader.get_fairness_column() or (loader.sensitive_features if asked else None)
@@ -52,7 +52,9 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
 
     fair = is_fair(synthesizer.sampling_for(protected))
     # Naming a column as the outcome has it modelled, which an identifier or free text must never be.
-    if target in identifiers_in(frame, **select(TableOptions, synthesizer.settings, options)):
+    if not synthesizer.is_private and _is_identifier(
+        target, frame, select(TableOptions, synthesizer.settings, options)
+    ):
         if fair:
             raise ValueError(
                 f"The loader's target, {target!r}, holds identifiers or free text, so it cannot be made fair. "
@@ -64,3 +66,8 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
             f"{target!r} is the last column, Synthcity's default target. If it is not the outcome, set target_column."
         )
     return of_target | chosen
+
+
+def _is_identifier(name: Hashable, frame: pd.DataFrame, options: TableOptions) -> bool:
+    check_size(frame)
+    return name in identifiers_in(frame, **options)

@@ -9,7 +9,7 @@ import pandas as pd
 from typing_extensions import Unpack
 
 from synthcity_fairvq.common import check_names, suggest
-from synthcity_fairvq.options import ROLES, TableOptions, resolve
+from synthcity_fairvq.options import ROLES, ColumnOptions, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_size
 from synthcity_fairvq.table.disclosure import People, personal_kind, profile_people, protect, sort_columns
 from synthcity_fairvq.table.relations import Rules, check_declared, find_rules, read_rules, with_results
@@ -38,7 +38,7 @@ def fit_table(
     check_frame(frame)
     check_size(frame)
     options, names = resolve(TableOptions, options), frame.columns.tolist()
-    _check_names(names, options, keep)
+    check_roles(names, options, keep)
     fitted, compounds, people = protect(frame, options, keep, rng)
     fields = tuple(column.field for column in fitted)
     kept = tuple(dict.fromkeys([field.name for field in fields].index(name) for name in keep))
@@ -63,14 +63,14 @@ def fit_table(
 def people_in(frame: pd.DataFrame, **options: Unpack[TableOptions]) -> People:
     """Who is behind each row, as a fit would find it."""
     options = resolve(TableOptions, options)
-    _check_names(frame.columns.tolist(), options, ())
+    check_roles(frame.columns.tolist(), options, ())
     return profile_people(frame, options)[2]
 
 
 def identifiers_in(frame: pd.DataFrame, **options: Unpack[TableOptions]) -> list[Hashable]:
     """The columns that a fit would give surrogates."""
     options = resolve(TableOptions, options)
-    _check_names(frame.columns.tolist(), options, ())
+    check_roles(frame.columns.tolist(), options, ())
     return [frame.columns[j] for j in sort_columns(frame, options, ())[1]]
 
 
@@ -80,7 +80,7 @@ def direct_identifiers_in(frame: pd.DataFrame) -> list[Hashable]:
     return [name for name, series in frame.items() if personal_kind(Profile.of(name, series, rows.share))]
 
 
-def _check_names(names: Sequence[Hashable], options: TableOptions, keep: Sequence[Hashable]) -> None:
+def check_roles(names: Sequence[Hashable], options: ColumnOptions, keep: Sequence[Hashable]) -> None:
     declared, entity = dict(options["roles"] or {}), options["entity"]
     check_names(declared, names, "roles")
     check_names(keep, names)

@@ -2,6 +2,16 @@
 
 from synthcity_fairvq.io.models.file import from_bytes, read_model, refusing_damage, to_bytes, write_model
 from synthcity_fairvq.io.models.pickles import upgraded
-from synthcity_fairvq.io.models.tree import stored
+from synthcity_fairvq.io.models.tree import pack, stored, unpack
 
-__all__ = ["from_bytes", "read_model", "refusing_damage", "stored", "to_bytes", "upgraded", "write_model"]
+__all__ = [
+    "from_bytes",
+    "pack",
+    "read_model",
+    "refusing_damage",
+    "stored",
+    "to_bytes",
+    "unpack",
+    "upgraded",
+    "write_model",
+]

@@ -43,7 +43,12 @@ def to_bytes(tree: Any, version: int = VERSION) -> bytes:
     arrays: dict[str, np.ndarray] = {}
     text = json.dumps(pack(tree, arrays))
     header = {"format": FORMAT, "version": str(version), "tree": text, "sha256": _checksum(text, arrays)}
-    return safetensors.numpy.save(arrays, metadata=header)
+    data = safetensors.numpy.save(arrays, metadata=header)
+    # safetensors writes its header in a random order, and equal models should give equal files.
+    end = 8 + int.from_bytes(data[:8], "little")
+    ordered = json.dumps(json.loads(data[8:end]), sort_keys=True, separators=(",", ":")).encode()
+    ordered += b" " * (-len(ordered) % 8)
+    return len(ordered).to_bytes(8, "little") + ordered + data[end:]
 
 
 def from_bytes(data: bytes) -> Any:

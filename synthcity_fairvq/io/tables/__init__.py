@@ -5,13 +5,14 @@ from synthcity_fairvq.io.tables.cells import cells_like
 from synthcity_fairvq.io.tables.dialect import Dialect
 from synthcity_fairvq.io.tables.example import example_rows
 from synthcity_fairvq.io.tables.formats import check_output, is_tsv
-from synthcity_fairvq.io.tables.reading import read_table, read_with_dialect
+from synthcity_fairvq.io.tables.reading import Untyped, read_table, read_untyped, read_with_dialect
 from synthcity_fairvq.io.tables.sources import STDIN, output_name
 from synthcity_fairvq.io.tables.writing import write_table
 
 __all__ = [
     "STDIN",
     "Dialect",
+    "Untyped",
     "arrow_schema",
     "cells_like",
     "check_output",
@@ -20,6 +21,7 @@ __all__ = [
     "is_tsv",
     "output_name",
     "read_table",
+    "read_untyped",
     "read_with_dialect",
     "to_arrow",
     "write_table",

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -41,21 +42,57 @@ def read_with_dialect(
     path: Path, dialect: Dialect, *, text_columns: Collection[str] = (), like: pd.DataFrame | None = None
 ) -> tuple[pd.DataFrame, Dialect]:
     """As `read_table`, and `dialect` completed by what the file shows, for writing another like it."""
-    try:
-        name = table_name(path)
-        if FORMATS[suffix_of(name)] == "parquet":
-            frame = _read_parquet(path)
-        else:
-            columns, dialect, is_csv = _read_columns(read_bytes(path), name, dialect)
-            dialect = with_marks({key: cells for key, cells in columns.items() if key not in text_columns}, dialect)
-            frame = pd.DataFrame(
-                {key: _values(key, cells, dialect, is_csv, key in text_columns, like) for key, cells in columns.items()}
+    return read_untyped(path, dialect).typed(text_columns, like)
+
+
+@dataclass(frozen=True)
+class Untyped:
+    """A file's `cells`, before any is given a type by the rest of its column. `kind` is one of `FORMATS`."""
+
+    path: Path
+    kind: str
+    cells: pd.DataFrame
+    dialect: Dialect
+
+    def is_text(self, name: str) -> bool:
+        """Whether the format or the column's type lets it hold nothing but text."""
+        return self.kind == "CSV" or isinstance(self.cells.dtypes.get(name), pd.StringDtype)
+
+    def typed(self, text_columns: Collection[str], like: pd.DataFrame | None = None) -> tuple[pd.DataFrame, Dialect]:
+        if self.kind == "parquet":
+            return self.cells, self.dialect
+        columns = {name: cells.to_numpy(dtype=object, na_value=None) for name, cells in self.cells.items()}
+        with _naming(self.path):
+            dialect = with_marks(
+                {key: cells for key, cells in columns.items() if key not in text_columns}, self.dialect
             )
-        if frame.empty:
+            is_csv = self.kind == "CSV"
+            values = {
+                key: _values(key, cells, dialect, is_csv, key in text_columns, like) for key, cells in columns.items()
+            }
+        return pd.DataFrame(values), dialect
+
+
+def read_untyped(path: Path, dialect: Dialect, *, assumed_encoding: str | None = None) -> Untyped:
+    """`assumed_encoding` is that of a text file for which `dialect` names none. By default it is detected."""
+    with _naming(path):
+        name = table_name(path)
+        if (kind := FORMATS[suffix_of(name)]) == "parquet":
+            cells = _read_parquet(path)
+        else:
+            columns, dialect, kind = _read_columns(read_bytes(path), name, dialect, assumed_encoding)
+            cells = pd.DataFrame(columns, dtype=object)
+        if cells.empty:
             raise ValueError("It has no rows.")
+    return Untyped(path, kind, cells, dialect)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, OSError) as error:
         raise ValueError(f"Cannot read {path}. {error}") from error
-    return frame, dialect
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -69,15 +106,17 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         raise ValueError("It holds broken text, a date after 9999, or another value that pandas cannot hold.") from None
 
 
-def _read_columns(data: bytes, name: PurePath, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect, bool]:
-    """The cells of each column with None for an empty one, the dialect so far, and whether all cells are text."""
+def _read_columns(
+    data: bytes, name: PurePath, dialect: Dialect, encoding: str | None
+) -> tuple[dict[str, np.ndarray], Dialect, str]:
+    """The cells of each column with None for an empty one, the dialect so far, and the format."""
     kind = FORMATS[suffix_of(name)]
     if kind == "Excel":
         grid = read_sheet(data, dialect)
         # Without a byte-order mark, Excel misreads a CSV file's accents.
         columns, dialect = _table_in(grid, replace(dialect, encoding=dialect.encoding or "utf-8-sig"))
     elif kind in ("CSV", "JSON Lines"):
-        lines, encoding = read_lines(data, dialect.encoding)
+        lines, encoding = read_lines(data, dialect.encoding or encoding)
         dialect = replace(dialect, encoding=encoding)
         if kind == "JSON Lines" or is_json(lines):
             kind, columns = "JSON Lines", read_records(lines)
@@ -88,7 +127,7 @@ def _read_columns(data: bytes, name: PurePath, dialect: Dialect) -> tuple[dict[s
     for cells in columns.values():
         for blank in dialect.blanks:
             cells[cells == blank] = None
-    return columns, dialect, kind == "CSV"
+    return columns, dialect, kind
 
 
 def _table_in(grid: Grid, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect]:

@@ -5,7 +5,7 @@ from synthcity_fairvq.table.disclosure.columns import FittedColumn
 from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key
 from synthcity_fairvq.table.disclosure.identifiers import personal_kind
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
-from synthcity_fairvq.table.disclosure.labels import POOLED
+from synthcity_fairvq.table.disclosure.labels import POOLED, nullable, pooled_label
 from synthcity_fairvq.table.disclosure.people import People, head_counts
 from synthcity_fairvq.table.disclosure.protection import profile_people, protect, sort_columns
 from synthcity_fairvq.table.disclosure.quantiles import Quantiles
@@ -14,6 +14,7 @@ from synthcity_fairvq.table.disclosure.rounding import cut_between, roundest
 from synthcity_fairvq.table.disclosure.spikes import SMALLEST_SPIKE, find_spikes, people_per_value
 from synthcity_fairvq.table.disclosure.surrogates import avoiding
 from synthcity_fairvq.table.disclosure.top_coding import top_code
+from synthcity_fairvq.table.disclosure.words import invented
 
 __all__ = [
     "KEY_BLOCK",
@@ -29,10 +30,13 @@ __all__ = [
     "groups_by",
     "head_counts",
     "hints_at",
+    "invented",
     "names_a_key",
+    "nullable",
     "people_by",
     "people_per_value",
     "personal_kind",
+    "pooled_label",
     "profile_people",
     "protect",
     "roundest",

@@ -21,6 +21,10 @@ _MEASURE_NAME = re.compile(
 )
 
 
+def names_a_code(profile: Profile) -> bool:
+    return bool(_CODE_NAME.search(profile.words))
+
+
 def why_codes(profile: Profile, scale: Scale) -> str | None:
     """Why the numbers that the distinct values read as are codes, if they are. Some have decimals, as 250.01 has."""
     read = ~np.isnan(profile.on(scale))
@@ -34,7 +38,7 @@ def why_codes(profile: Profile, scale: Scale) -> str | None:
     if numbers[-1] > 2**53:
         return None if profile.is_mostly_rare else "its whole numbers are too long to be measures"
     low, high = numbers[np.searchsorted(rows.cumsum() / rows.sum(), [0.1, 0.9])]
-    if _CODE_NAME.search(profile.words) and (not profile.is_mostly_rare or 0 < high < 20 * low):
+    if names_a_code(profile) and (not profile.is_mostly_rare or 0 < high < 20 * low):
         return "it holds numbers, and is named as a code"
 
     least, most = str(int(numbers[0])), str(int(numbers[-1]))

@@ -23,6 +23,7 @@ _ONE_NUMBER = re.compile(r"([^0-9]*?)((?:(?<![\w.])\.)?[0-9](?:[.,' \u00a0\u202f
 _MINUS_BEFORE, _MINUS_AFTER = re.compile(r"(?<!\w)[-\u2212]"), re.compile(r"(?<![.,])-$")
 # The words that mark a negative and a positive amount in accounts. Beside a bare amount, "Cr" may be crores.
 _LEDGER_SIGNS = re.compile(r" ?(DR|Dr|OD)\|( ?(CR|Cr))?| ?CR\|")
+_GLUED_LETTERS = re.compile(r"[^\W\d][-_/#]?$")
 FEWEST_IN_UNIT = 4
 """Fixed text that is seen with fewer numbers than this, such as "<2.0", is a word."""
 
@@ -123,6 +124,17 @@ class NumberText(Scale):
         some = pd.concat([some, spread(marked), marked.iloc[np.argsort([len(text) for text in marked])[-200:]]])
         best = max(spellings, key=lambda spelling: spelling.spells(some).sum())
         return best._styled(texts) if best.spells(some).any() else None
+
+    @classmethod
+    def readings(cls, text: str) -> list[NumberText]:
+        """The spellings that this one text could have, each with no mark that it lacks. "ORD-1042" has none."""
+        if (cut := cut_number(text)) is None or _GLUED_LETTERS.search(cut[0]):
+            return []
+        around = unsigned(cut[0], cut[2])
+        shown = (
+            marks for marks in _CONVENTIONS if marks[1] in cut[1] and (marks[0] == "." or "," in cut[1] or marks[1])
+        )
+        return [each for each in (cls(*marks, *around) for marks in shown) if each._match(text)]
 
     def _styled(self, texts: pd.Series) -> NumberText:
         """This spelling, with the decimal places and the sign that `texts` have."""

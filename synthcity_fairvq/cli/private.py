@@ -1,0 +1,67 @@
+"""A private fit from a file. One row must not decide a column's type, so types are found in the stand-in table."""
+
+from __future__ import annotations
+
+import ast
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from synthcity_fairvq.cli.dialects import given_dialect
+from synthcity_fairvq.cli.flags import chosen
+from synthcity_fairvq.cli.values import columns_of, shares_of, text_columns
+from synthcity_fairvq.common import notify, silenced
+from synthcity_fairvq.io.tables import Untyped, read_untyped
+from synthcity_fairvq.options import ModelOptions
+
+if TYPE_CHECKING:
+    from synthcity_fairvq.synthesizer import Synthesizer
+
+
+_LOOSE = {"i": "Int64", "u": "UInt64", "b": "object"}
+
+
+def read_privately(args: Namespace) -> Untyped:
+    """The encoding is not detected, as one row could change it, and what reading would say of rows is left unsaid."""
+    with silenced():
+        table = read_untyped(args.table, given_dialect(args), assumed_encoding="utf-8")
+    notify(f"Read {table.cells.shape[1]:,} columns from {args.table}. `fairvq inspect` shows how, outside the budget.")
+    # A Parquet column of whole numbers or flags changes type if one of them is missing. Value labels are levels.
+    loose = {name: _LOOSE[dtype.kind] for name, dtype in table.cells.dtypes.items() if dtype.kind in _LOOSE}
+    return replace(table, cells=table.cells.astype(loose), dialect=replace(table.dialect, value_labels={}))
+
+
+def hold_out(args: Namespace, table: Untyped, share: float) -> np.ndarray:
+    """Each person by a toss of their own, which no seed repeats. A split of fixed size would tie people together."""
+    from synthcity_fairvq.private import people_of
+
+    people = people_of(table.cells[args.entity])[0] if args.entity else np.arange(len(table.cells))
+    return (np.random.default_rng().random(people.max() + 1) < share)[people]
+
+
+def fit_privately(args: Namespace, table: Untyped) -> Synthesizer:
+    """This also leaves in `args` the dialect that the stand-in shows."""
+    columns = columns_of(args, table.cells.iloc[:0], table.dialect)
+    from synthcity_fairvq.synthesizer import GENERATORS
+
+    domain = {
+        name: [_label(text) for text in values] if isinstance(values, list) and not table.is_text(name) else values
+        for name, values in args.domain or ()
+    }
+    model = GENERATORS[args.generator](**chosen(args, ModelOptions) | {"group_shares": None, "domain": domain})
+    stand_in = model.stand_in(table.cells, **columns)
+    rows, args.dialect = replace(table, cells=stand_in.rows).typed(text_columns(args))
+    if shares := shares_of(args, rows, args.protected or (), args.dialect):
+        model.set_sampling(group_shares=shares)
+    return model.fit_stand_in(replace(stand_in, rows=rows.infer_objects()), **columns_of(args, rows, args.dialect))
+
+
+def _label(text: str) -> Any:
+    """In a format whose cells have types, a label that spells a number or a flag is one."""
+    with suppress(ValueError, SyntaxError):
+        if isinstance(value := ast.literal_eval(text.title()), int | float):
+            return value
+    return text
