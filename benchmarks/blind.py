@@ -1,7 +1,7 @@
 """Parity and accuracy of models that are not given the protected columns, at each selection rate.
 
-    python benchmarks/blind.py SUITE fair_diffuse_vqvae real --task adult --groups sex race
-    python benchmarks/blind.py SUITE fair_diffuse_vqvae real --task law --aims 0.5 0.7 0.85
+    python benchmarks/blind.py fair_diffuse_vqvae real --task adult --groups sex race
+    python benchmarks/blind.py fair_diffuse_vqvae real --task law --aims 0.5 0.7 0.85 --data FOLDER
 
 Each model selects the same share of each held-out fold, and the five folds are pooled before any ratio is taken.
 """
@@ -11,12 +11,12 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from run import base_parser, generate, load_yardstick
+import yardstick
+from run import base_parser, generate
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -27,7 +27,7 @@ SPLITS = range(5, 10)
 RATES = (0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
-def chances(yardstick: ModuleType, task: Any, synthetic: pd.DataFrame) -> pd.DataFrame:
+def chances(task: yardstick.Task, synthetic: pd.DataFrame) -> pd.DataFrame:
     """What each blind model says of each held-out row."""
     blind = [name for name in task.train if name not in (task.target, *task.groups)]
     train, test = task.conform(synthetic), task.conform(task.test)
@@ -42,7 +42,9 @@ def chances(yardstick: ModuleType, task: Any, synthetic: pd.DataFrame) -> pd.Dat
     return pd.DataFrame({name: model.fit(taught, good).predict_proba(asked)[:, 1] for name, model in models.items()})
 
 
-def figures(said: pd.DataFrame, tasks: list[Any], rates: list[float], least: float) -> Iterator[dict[str, Any]]:
+def figures(
+    said: pd.DataFrame, tasks: list[yardstick.Task], rates: list[float], least: float
+) -> Iterator[dict[str, Any]]:
     """For each model. `said` is indexed by fold, and groups under the share `least` are left out of the ratios."""
     test = pd.concat([task.conform(task.test) for task in tasks], ignore_index=True)
     truth = (test[tasks[0].target] == tasks[0].positive).to_numpy()
@@ -61,8 +63,8 @@ def figures(said: pd.DataFrame, tasks: list[Any], rates: list[float], least: flo
         }
 
 
-def measure(entry: str, yardstick: ModuleType, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    tasks = [yardstick.load(args.task, split) for split in SPLITS]
+def measure(entry: str, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    tasks = [yardstick.load(args.task, split, args.data) for split in SPLITS]
     home = Path(args.results, "blind", "-".join([args.task, *args.groups]), entry)
     for split, task in zip(SPLITS, tasks, strict=True):
         task.protected = args.groups or task.protected
@@ -71,7 +73,7 @@ def measure(entry: str, yardstick: ModuleType, args: argparse.Namespace) -> Iter
     settings |= {f"parity-at-{rate}": [rate] for rate in args.aims if f"parity-at-{rate}" in times}
     for setting, rates in settings.items():
         drawn = (yardstick.read(home / str(split) / f"{setting}.csv") for split in SPLITS)
-        said = pd.concat([chances(yardstick, *run) for run in zip(tasks, drawn, strict=True)], keys=SPLITS)
+        said = pd.concat([chances(*run) for run in zip(tasks, drawn, strict=True)], keys=SPLITS)
         for least in args.least:
             for row in figures(said, tasks, rates, least):
                 yield {"generator": entry, "setting": setting, "least": least, **row}
@@ -85,8 +87,7 @@ def main() -> None:
     parser.add_argument("--least", nargs="+", type=float, default=[0], help="leave out groups under this share")
     parser.set_defaults(count=None, settings=None)
     args = parser.parse_args()
-    yardstick = load_yardstick(args.suite)
-    rows = pd.DataFrame(row for entry in args.generators for row in measure(entry, yardstick, args))
+    rows = pd.DataFrame(row for entry in args.generators for row in measure(entry, args))
     print(rows.round(3).to_string(index=False, na_rep=""))
 
 

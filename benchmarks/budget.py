@@ -1,7 +1,7 @@
 """Accuracy, fidelity and parity under differential privacy, at each budget, beside AIM.
 
-    python benchmarks/budget.py SUITE fair_diffuse_vqvae --epsilons 0.3 1 3 10 --plot budget.png
-    python benchmarks/budget.py SUITE fair_diffuse_vqvae aim --tasks adult default compas --python aim=PATH
+    python benchmarks/budget.py fair_diffuse_vqvae --epsilons 0.3 1 3 10 --plot budget.png
+    python benchmarks/budget.py fair_diffuse_vqvae aim --tasks default compas --data FOLDER --python aim=PATH
 
 Each figure is of three fits, on three folds. Our generators are told only the protected column's labels and the
 outcome's. AIM (`pip install dpmm`) is told every label and bound.
@@ -14,18 +14,18 @@ import itertools
 import json
 import warnings
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pandas as pd
+import yardstick
 from matplotlib.figure import Figure
-from run import base_parser, generate, load_yardstick
+from run import base_parser, generate
 
 SPLITS = (5, 6, 7)
 SHOWN = ("xgb_auc", "xgb_dpr", "xgb_blind_auc", "xgb_blind_dpr", "lr_auc")
 
 
-def fidelity(yardstick: ModuleType, task: Any, synthetic: pd.DataFrame) -> dict[str, float]:
+def fidelity(task: yardstick.Task, synthetic: pd.DataFrame) -> dict[str, float]:
     """SDMetrics bins each table's numbers between its own extremes, so a release that hides an outlier has other bins
     than the real table. For `trend_same_bins`, two synthetic rows are given the real extremes.
     """
@@ -38,8 +38,8 @@ def fidelity(yardstick: ModuleType, task: Any, synthetic: pd.DataFrame) -> dict[
     return {**yardstick.fidelity(task, train, test, synthetic), "trend_same_bins": same_bins}
 
 
-def measure(name: str, table: str, epsilon: float, yardstick: ModuleType, args: argparse.Namespace) -> dict[str, Any]:
-    entry, tasks = f"{name}:epsilon={epsilon:g}", [yardstick.load(table, split) for split in SPLITS]
+def measure(name: str, table: str, epsilon: float, args: argparse.Namespace) -> dict[str, Any]:
+    entry, tasks = f"{name}:epsilon={epsilon:g}", [yardstick.load(table, split, args.data) for split in SPLITS]
     home = Path(args.results, "budget", table, entry)
     times = [generate(entry, task, split, home / str(split), args) for split, task in zip(SPLITS, tasks, strict=True)]
     if not (kept := home / "scores.json").exists():
@@ -48,7 +48,7 @@ def measure(name: str, table: str, epsilon: float, yardstick: ModuleType, args: 
             drawn = (yardstick.read(home / str(split) / f"{setting}.csv") for split in SPLITS)
             runs = list(zip(tasks, drawn, strict=True))
             if setting == "plain":
-                figures |= pd.DataFrame(fidelity(yardstick, *run) for run in runs).mean().to_dict()
+                figures |= pd.DataFrame(fidelity(*run) for run in runs).mean().to_dict()
             downstream = yardstick.downstream(runs)
             figures |= {f"{setting}_{figure}": float(downstream[figure]) for figure in SHOWN}
         kept.write_text(json.dumps(figures))
@@ -81,10 +81,10 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     parser.set_defaults(count=None, settings=["plain", "parity"])
     args = parser.parse_args()
-    yardstick, runs = load_yardstick(args.suite), itertools.product(args.generators, args.tasks, args.epsilons)
+    runs = itertools.product(args.generators, args.tasks, args.epsilons)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        figures = pd.DataFrame(measure(*run, yardstick, args) for run in runs)
+        figures = pd.DataFrame(measure(*run, args) for run in runs)
     print(figures.round(3).to_string(index=False, na_rep=""))
     if args.plot:
         plot(figures, args.plot)

@@ -1,27 +1,23 @@
 """How much of a small, wide table's relations each generator keeps, and how long its fit takes.
 
-    python benchmarks/exports.py SUITE fair_diffuse_vqvae tabular_argn --python tabular_argn=PATH
+    python benchmarks/exports.py fair_diffuse_vqvae tabular_argn --data FOLDER --python tabular_argn=PATH
 
-SUITE holds `data/exports/` and `tools/relations.py`, a scorer that uses none of this project's code. Each generator
-is fitted on 80% of a table, with no outcome and no types named, and draws five rows for each.
+The tables are those in FOLDER/exports. Each generator is fitted on 80% of one, with no outcome and no types named, and
+draws five rows for each.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
 import itertools
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
+import relations
 from run import base_parser, generate
-
-
-def read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+from yardstick import read
 
 
 def measure(entry: str, path: Path, split: int, args: argparse.Namespace) -> dict[str, Any]:
@@ -31,7 +27,7 @@ def measure(entry: str, path: Path, split: int, args: argparse.Namespace) -> dic
     folder = Path(args.results, f"threads-{args.threads}", "exports", name, entry, str(split))
     job = argparse.Namespace(**vars(args), count=5 * len(train), settings=["plain"])
     seconds = generate(entry, task, split, folder, job)["fit"]["seconds"]
-    figures = importlib.import_module("relations").score(train, read(folder / "plain.csv"), table.drop(train.index))
+    figures = relations.score(train, read(folder / "plain.csv"), table.drop(train.index))
     del figures["worst"]
     return {"generator": entry, "table": name, **figures, "fit_seconds": seconds}
 
@@ -41,8 +37,9 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", default=["*"])
     parser.add_argument("--splits", type=int, default=1, help="how many random splits to average")
     args = parser.parse_args()
-    sys.path.append(str(args.suite / "tools"))
-    paths = sorted(path for name in args.tables for path in args.suite.glob(f"data/exports/{name}.csv.gz"))
+    if args.data is None:
+        parser.error("No export is bundled. Name their folder with --data.")
+    paths = sorted(path for name in args.tables for path in args.data.glob(f"exports/{name}.csv.gz"))
     runs = itertools.product(args.generators, paths, range(args.splits))
     by_table = pd.DataFrame([measure(*run, args) for run in runs]).groupby(["generator", "table"]).mean()
     means = by_table.groupby("generator").mean().assign(table="mean").set_index("table", append=True)

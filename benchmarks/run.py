@@ -1,27 +1,25 @@
 """Run generators side by side on the same splits and threads, and score their rows.
 
-    python benchmarks/run.py SUITE fair_diffuse_vqvae tabular_argn --tasks adult bank --splits 5
+    python benchmarks/run.py fair_diffuse_vqvae tabular_argn --tasks adult bank --splits 5 --data FOLDER
 
-SUITE holds `data/` (the tables and `tasks.json`) and `tools/yardstick.py`, a scorer that uses none of
-this project's code. Finished fits and scores are kept under --results, so a stopped run resumes.
+Tables other than Adult need --data. Finished fits and scores are kept under --results, so a stopped run resumes.
 A generator takes options after a colon: `rccgan:preset=paper,epochs=30`, `rccgan:config={nvmm=false}`.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
 import itertools
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pandas as pd
 import yaml
+import yardstick
 from plot import plot
 
 from synthcity_fairvq.evaluation import privacy_figures
@@ -37,13 +35,8 @@ EPOCHS = {
 HERE = Path(__file__).resolve().parent
 
 
-def load_yardstick(suite: Path) -> ModuleType:
-    sys.path.append(str(suite / "tools"))
-    return importlib.import_module("yardstick")
-
-
-def load_tasks(name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[Any]:
-    tasks = [yardstick.load(name, split) for split in range(5 if args.rows else args.splits)]
+def load_tasks(name: str, args: argparse.Namespace) -> list[yardstick.Task]:
+    tasks = [yardstick.load(name, split, args.data) for split in range(5 if args.rows else args.splits)]
     folds = [task.test[: (args.rows or 0) // 5] for task in tasks]
     for split, task in enumerate(tasks):
         task.protected = args.groups or task.protected
@@ -84,9 +77,9 @@ def generate(entry: str, task: Any, split: int, folder: Path, args: argparse.Nam
     return times
 
 
-def extrapolate(name: str, task_name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
+def extrapolate(name: str, task_name: str, args: argparse.Namespace) -> list[dict[str, Any]]:
     """A slow peer's times, from a fit of one epoch and one of `args.extrapolate`. Its rows are not worth scoring."""
-    (options, full), (task, *_) = EPOCHS[name], load_tasks(task_name, yardstick, args)
+    (options, full), (task, *_) = EPOCHS[name], load_tasks(task_name, args)
     entries = (f"{name}:" + ",".join(f"{option}={n}" for option in options) for n in (1, args.extrapolate))
     one, few = (generate(entry, task, 0, home_of(entry, task_name, args) / "0", args) for entry in entries)
     each_epoch = (few["fit"]["seconds"] - one["fit"]["seconds"]) / (args.extrapolate - 1)
@@ -108,9 +101,9 @@ def distances(task: Any, synthetic: pd.DataFrame) -> dict[str, float]:
     return {name: figures[name] for name in OWN_FIGURES if figures[name] is not None}
 
 
-def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespace) -> list[dict[str, Any]]:
+def measure(entry: str, name: str, args: argparse.Namespace) -> list[dict[str, Any]]:
     """One row of figures for each fairness setting of one generator on one table."""
-    tasks = load_tasks(name, yardstick, args)
+    tasks = load_tasks(name, args)
     home = home_of(entry, name, args)
     folders = [home / str(split) for split in range(args.splits)]
     times = [generate(entry, tasks[split], split, folder, args) for split, folder in enumerate(folders)]
@@ -140,8 +133,8 @@ def measure(entry: str, name: str, yardstick: ModuleType, args: argparse.Namespa
 def base_parser(description: str, *, threads: int) -> argparse.ArgumentParser:
     """What every side-by-side benchmark takes."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suite", type=Path)
     parser.add_argument("generators", nargs="+", help="names in contenders.py")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the tables, if not only the bundled Adult")
     parser.add_argument("--threads", type=int, default=threads)
     parser.add_argument("--python", nargs="+", default=[], metavar="GENERATOR=PATH", help="a peer's own interpreter")
     parser.add_argument("--results", type=lambda path: Path(path).resolve(), default=HERE / "results")
@@ -162,10 +155,9 @@ def main() -> None:
     args = parser.parse_args()
     if args.extrapolate is not None and args.extrapolate < 2:
         parser.error("--extrapolate needs at least 2 epochs")
-    yardstick = load_yardstick(args.suite)
     rows = []
     for name, entry in itertools.product(args.tasks, args.generators):
-        rows += (extrapolate if args.extrapolate and entry in EPOCHS else measure)(entry, name, yardstick, args)
+        rows += (extrapolate if args.extrapolate and entry in EPOCHS else measure)(entry, name, args)
     print(pd.DataFrame(rows).to_csv(index=False))
     if args.plot:
         plot(pd.DataFrame(rows), args.plot)

@@ -49,6 +49,8 @@ class FairSampler(BaseEstimator):
         real, outcome = _joined(X, y, options["outcome"])
         named = select(FitOptions, options, {"outcome": outcome})
         if is_top_up := options["strategy"] == "top_up":
+            if options["epsilon"]:
+                raise ValueError('strategy="top_up" returns the real rows too, so epsilon= would protect nobody.')
             if (kind := type_of_target(y)) not in ("binary", "multiclass"):
                 raise ValueError(f'strategy="top_up" needs classes, but y is {kind}.')
             named["roles"] = {outcome: "category", **(named["roles"] or {})}

@@ -68,6 +68,7 @@ def test_bad_input_names_its_cause(hiring):
         ({}, (X, y[:10]), "each of the 1,200 rows"),
         ({}, (sparse.eye(1200), y), "before any one-hot encoder"),
         ({"strategy": "top_up"}, (X, X["skill"]), "needs classes"),
+        ({"strategy": "top_up", "epsilon": 1}, hiring, "would protect nobody"),
         ({"strategy": "smote"}, hiring, "'replace', 'top_up'"),
         ({"generator": "ctgan"}, hiring, "'fair_diffuse_vqvae', 'rccgan'"),
         ({"outcome": "skill"}, hiring, "a name for y"),

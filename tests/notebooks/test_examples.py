@@ -14,7 +14,7 @@ from synthcity_fairvq.neural.training import Run
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
-SMALL = {"ROWS": 800, "EPOCHS": 2, "TIMESTEPS": 10}
+SMALL = {"ROWS": 800, "EPOCHS": 2, "TIMESTEPS": 10, "EPSILONS": [10]}
 MOST_STEPS = 20
 
 
