@@ -63,14 +63,14 @@ class PrivacyOptions(TypedDict, total=False):
 
 
 class BudgetOptions(TypedDict, total=False):
-    """Differential privacy, which is off without `epsilon`."""
+    """Differential privacy, off without `epsilon`. The limits keep each query's delta within OpenDP's precision."""
 
     epsilon: Annotated[
         Annotated[float, Range(0.01, 1000)] | None,
         Option(None, "the budget of differential privacy, such as 1", "EPSILON"),
     ]
     delta: Annotated[
-        Annotated[float, Range(1e-10, 0.001)] | None,
+        Annotated[float, Range(1e-9, 0.001)] | None,
         Option(None, f"the chance that the guarantee fails: by default {DELTA:g}", "DELTA"),
     ]
     domain: Annotated[
@@ -78,7 +78,7 @@ class BudgetOptions(TypedDict, total=False):
         Option(None, "the labels or the bounds of a column, which are public", "COLUMN=A,B|LOW..HIGH"),
     ]
     rows_per_person: Annotated[
-        Annotated[int, Range(1, 1000)] | None, Option(None, "the most rows of one person that a private fit reads", "N")
+        Annotated[int, Range(1, 100)] | None, Option(None, "the most rows of one person that a private fit reads", "N")
     ]
 
 

@@ -21,17 +21,12 @@ if TYPE_CHECKING:
     from synthcity_fairvq.synthesizer import Synthesizer
 
 
-_LOOSE = {"i": "Int64", "u": "UInt64", "b": "object"}
-
-
 def read_privately(args: Namespace) -> Untyped:
-    """The encoding is not detected, as one row could change it, and what reading would say of rows is left unsaid."""
+    """What reading would say of rows is left unsaid. Value labels are dropped, as a Categorical's levels are."""
     with silenced():
-        table = read_untyped(args.table, given_dialect(args), assumed_encoding="utf-8")
+        table = read_untyped(args.table, given_dialect(args), by_cell=True)
     notify(f"Read {table.cells.shape[1]:,} columns from {args.table}. `fairvq inspect` shows how, outside the budget.")
-    # A Parquet column of whole numbers or flags changes type if one of them is missing. Value labels are levels.
-    loose = {name: _LOOSE[dtype.kind] for name, dtype in table.cells.dtypes.items() if dtype.kind in _LOOSE}
-    return replace(table, cells=table.cells.astype(loose), dialect=replace(table.dialect, value_labels={}))
+    return replace(table, dialect=replace(table.dialect, value_labels={}))
 
 
 def hold_out(args: Namespace, table: Untyped, share: float) -> np.ndarray:

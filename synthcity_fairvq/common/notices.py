@@ -17,13 +17,13 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """Show no notice meanwhile."""
-    _LOGGER.addFilter(drop := lambda _: False)
+def silenced(logger: logging.Logger = _LOGGER) -> Iterator[None]:
+    """Log nothing meanwhile."""
+    logger.addFilter(drop := lambda _: False)
     try:
         yield
     finally:
-        _LOGGER.removeFilter(drop)
+        logger.removeFilter(drop)
 
 
 def listing(items: Iterable[Any], most: int = 6) -> str:

@@ -16,6 +16,7 @@ from typing_extensions import Unpack
 
 from synthcity_fairvq.common import PositiveCount, check, notify
 from synthcity_fairvq.distributed.sources import Source, joined, open_source
+from synthcity_fairvq.io.tables import as_nullable
 from synthcity_fairvq.options import FitOptions, as_names
 from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import SHORT_LIST, Table
@@ -52,7 +53,8 @@ def fit(
             raise ValueError(f"The table has no column named {name!r}.")
 
     if model.is_private:
-        return model.fit(joined(dask.compute(*source.parts(None))), **arguments)
+        parts = dask.compute(*source.parts(None))
+        return model.fit(joined(parts if isinstance(data, dd.DataFrame) else [*map(as_nullable, parts)]), **arguments)
     cuts = _stratifiers(source, protected, arguments.get("bins") or {})
     counts = dask.compute(*(delayed(_count)(part, cuts) for part in source.parts(list(cuts) or source.names[:1])))
     sizes = pd.concat(counts).groupby(level=0).sum()

@@ -99,7 +99,7 @@ class Atoms:
         elif isinstance(scale, Numbers) and not self.declared.is_typed:
             scale = Numbers(whole=places == 0)
         elif isinstance(scale, Numbers):
-            kind = getattr(self.declared.dtype.pandas, "numpy_dtype", self.declared.dtype.pandas)
+            kind = getattr(self.declared.dtype.pandas, "numpy_dtype", self.declared.dtype.pandas.type)
             limits = np.iinfo(kind) if scale.whole else np.finfo(kind)
             numbers = numbers.clip(limits.min, limits.max)
         return objects(pd.Index(scale.format(numbers)).tolist()).to_numpy()

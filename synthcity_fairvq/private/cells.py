@@ -6,6 +6,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, cached_property
@@ -23,18 +24,23 @@ def key_of(cell: Any) -> str | None:
 
     A released label is made from its key, since one row's own object may be spelled as only that row has it.
     """
-    try:
-        if isinstance(cell, str):
-            return json.dumps(cell)
-        if isinstance(cell, float | np.floating):
-            return repr(int(cell) if cell.is_integer() else float(cell)) if math.isfinite(cell) else None
-        if not pd.api.types.is_scalar(cell) or pd.isna(cell) or (isinstance(cell, Decimal) and cell.is_infinite()):
-            return None
-        key = json.dumps(pack(pd.array([cell])[0] if isinstance(cell, np.datetime64 | np.timedelta64) else cell, {}))
-        value_of(key)
-    except (TypeError, ValueError, ArithmeticError, LookupError):  # a model could not hold such a label
+    if isinstance(cell, str):
+        return json.dumps(cell)
+    if isinstance(cell, float | np.floating):
+        return repr(int(cell) if cell.is_integer() else float(cell)) if math.isfinite(cell) else None
+    if is_missing(cell) or (isinstance(cell, Decimal) and cell.is_infinite()):
         return None
-    return key
+    with suppress(TypeError, ValueError, ArithmeticError, LookupError):
+        key = json.dumps(pack(pd.array([cell])[0] if isinstance(cell, np.datetime64 | np.timedelta64) else cell, {}))
+        hash(value_of(key))
+        return key
+    with suppress(ValueError):  # what a model cannot hold as a label counts as its text, if it has one
+        return json.dumps(str(cell))
+    return None
+
+
+def is_missing(cell: Any) -> bool:
+    return cell.is_nan() if isinstance(cell, Decimal) else pd.api.types.is_scalar(cell) and bool(pd.isna(cell))
 
 
 def value_of(key: str) -> Any:
@@ -53,8 +59,7 @@ def is_quantity(dtype: Any) -> bool:
 
 def numbers_of(values: pd.Series, scale: Scale) -> np.ndarray:
     """NaN where a value does not read as a finite number."""
-    with np.errstate(all="ignore"):
-        numbers = scale.parse(values) if len(values) else np.zeros(0)
+    numbers = scale.parse(values) if len(values) else np.zeros(0)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
@@ -68,6 +73,8 @@ class Cells:
 
     @classmethod
     def of(cls, series: pd.Series) -> Cells:
+        if isinstance(series.dtype, pd.DatetimeTZDtype):  # at the very ends of its range, a zone's clock overflows
+            series = series.where(series.dt.tz_convert(None).between("1678", "2262"))
         if is_quantity(series.dtype):
             places, distinct = pd.factorize(series)
             values = pd.Series(distinct)
@@ -97,5 +104,5 @@ class Cells:
 
     def by_row(self, of_values: np.ndarray, missing: Any) -> np.ndarray:
         """What `of_values` has for each row's value. An infinite number is missing too."""
-        is_missing = np.array([key is None for key in self.keys], dtype=bool)
-        return np.append(np.where(is_missing, missing, of_values), missing)[self.places]
+        has_no_key = np.array([key is None for key in self.keys], dtype=bool)
+        return np.append(np.where(has_no_key, missing, of_values), missing)[self.places]

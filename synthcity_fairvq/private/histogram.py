@@ -120,10 +120,9 @@ def _vote_step(numbers: np.ndarray, found: Histogram, scale: Scale, budget: Budg
     steps = np.append(steps[steps > 1], 1) if getattr(scale, "whole", False) else np.append(steps, 0)
     votes = np.full(len(numbers), len(steps) - 1)
     for at, step in reversed(list(enumerate(steps[:-1]))):
-        with np.errstate(all="ignore"):
-            ticks = numbers / step
-            # As closely as a float32 can lie, but never so loosely that any number would.
-            votes[np.abs(ticks - ticks.round()) <= np.minimum(np.abs(ticks) * 1e-7, 1e-3)] = at
+        ticks = numbers / step
+        # As closely as a float32 can lie, but never so loosely that any number would.
+        votes[np.abs(ticks - ticks.round()) <= np.minimum(np.abs(ticks) * 1e-7, 1e-3)] = at
     return float(steps[budget.best(STEP, np.bincount(votes, minlength=len(steps)), share, monotonic=True)])
 
 

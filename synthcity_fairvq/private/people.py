@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.private.budget import Budget
-from synthcity_fairvq.private.cells import Cells
-from synthcity_fairvq.table import Indices, Mask, is_blank
+from synthcity_fairvq.private.cells import is_missing, key_of
+from synthcity_fairvq.table import Indices, Mask
 
 SHARE = 0.02
 CAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 
 def people_of(ids: pd.Series) -> tuple[Indices, np.ndarray]:
-    """Each row's person, and a hash of their ID. A row with no ID is a person by itself."""
-    cells = Cells.of(ids)
-    people = cells.by_row(np.where(is_blank(cells.values), -1, np.arange(len(cells.values))), -1)
-    hashes = pd.util.hash_array(np.array([str(key) for key in cells.keys] + [""], dtype=object))[people]
-    return np.where(people < 0, len(cells.values) + np.arange(len(ids)), people), hashes
+    """Each row's person, by the first row with an equal ID, and a hash of that ID.
+
+    A row with no ID is a person by itself.
+    """
+    found: dict[Hashable, int] = {}
+    people, keys = np.arange(len(ids)), np.full(len(ids), "", dtype=object)
+    cells = ids.astype(object).tolist()
+    for row, cell in enumerate(cells):
+        if not (is_missing(cell) or (isinstance(cell, str) and not cell.strip())):
+            try:
+                people[row] = found.setdefault(cell, row)
+            except TypeError:  # a list
+                people[row] = found.setdefault(key_of(cell), row)
+    for first in found.values():
+        keys[first] = str(key_of(cells[first]))
+    return people, pd.util.hash_array(keys)[people]
 
 
 def cap_people(ids: pd.Series, cap: int | None, budget: Budget) -> Mask:

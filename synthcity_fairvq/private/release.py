@@ -5,6 +5,7 @@ cap each person's rows → count rows → measure columns → measure tables of 
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -52,17 +53,19 @@ def release(frame: pd.DataFrame, named: FitOptions, settings: Settings) -> Stand
         np.random.default_rng(settings["random_state"]),
     )
 
-    if entity is not None:
-        frame = frame[cap_people(frame[entity], settings["rows_per_person"], budget)]
-    n_rows = max(int(budget.counts("number of rows", np.array([len(frame)]), COUNTING)[0]), 1)
-    atoms, codes, gaps = measure_columns(frame, columns, n_rows, budget)
-    sigma = budget.sigma(budget.left * BY_OUTCOME / len(columns))
-    bins = [Bins.of(each, sigma) for each in atoms]
-    outcome = next((j for j, column in enumerate(columns) if column.name == named["outcome"]), None)
-    mixture = Mixture(Layout(bins, outcome), n_rows, rng)
-    marginals = measure_marginals(
-        np.column_stack([each.of_rows(own) for each, own in zip(bins, codes, strict=True)]), mixture, budget
-    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # one odd cell could set off a warning of pandas' or NumPy's
+        if entity is not None:
+            frame = frame[cap_people(frame[entity], settings["rows_per_person"], budget)]
+        n_rows = max(int(budget.counts("number of rows", np.array([len(frame)]), COUNTING)[0]), 1)
+        atoms, codes, gaps = measure_columns(frame, columns, n_rows, budget)
+        sigma = budget.sigma(budget.left * BY_OUTCOME / len(columns))
+        bins = [Bins.of(each, sigma) for each in atoms]
+        outcome = next((j for j, column in enumerate(columns) if column.name == named["outcome"]), None)
+        mixture = Mixture(Layout(bins, outcome), n_rows, rng)
+        marginals = measure_marginals(
+            np.column_stack([each.of_rows(own) for each, own in zip(bins, codes, strict=True)]), mixture, budget
+        )
 
     # Nothing below reads a real row.
     ledger = Ledger(epsilon, delta, entity, budget.cap, n_rows, budget.steps)

@@ -15,12 +15,15 @@ _ROLE_OF_SDTYPE: dict[str, Role] = {"numerical": "number", "datetime": "date", "
 LABELLED = ("categorical", "ordinal", "boolean")
 
 
-def without_ranges(metadata: Metadata) -> Metadata:
-    """A copy without the extremes and the lists of labels, which detection takes from the real rows."""
-    described = metadata.to_dict()
+def without_ranges(metadata: Metadata, *, private: bool) -> Metadata:
+    """A copy without the extremes and the lists of labels, which detection takes from the real rows.
+
+    A `private` one also lacks all else that one row could change.
+    """
+    described, hints = metadata.to_dict(), ("range_is_nullable", "decimal_places", "high_cardinality") * private
     for table in described["tables"].values():
         for column in table["columns"].values():
-            for key in ("range_min", "range_max", "range_values"):
+            for key in ("range_min", "range_max", "range_values", *hints):
                 column.pop(key, None)
     return Metadata.load_from_dict(described)
 

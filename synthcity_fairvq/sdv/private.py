@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sdv.cag import FixedCombinations
+from sdv.single_table.base import SYNTHESIZER_LOGGER
 
+from synthcity_fairvq.common import silenced
 from synthcity_fairvq.options import FitOptions, select
 from synthcity_fairvq.private import StandIn
 from synthcity_fairvq.sdv.metadata import declared_roles
@@ -25,6 +28,10 @@ class PrivateSynthesizer(SuppressingSynthesizer):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_stand_in": None}
+
+    def fit(self, data: Tables) -> None:
+        with silenced(SYNTHESIZER_LOGGER) if self.model.is_private else nullcontext():  # it logs the number of rows
+            super().fit(data)
 
     def preprocess(self, data: Tables) -> Tables:
         if not self.model.is_private:

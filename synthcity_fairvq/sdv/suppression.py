@@ -38,7 +38,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     _people: People | None = None
 
     def __init__(self, metadata: Metadata, locales: Sequence[str]) -> None:
-        super().__init__(without_ranges(metadata), locales=locales)
+        super().__init__(without_ranges(metadata, private=self.model.is_private), locales=locales)
         metadata._reset_updated_flag()
         self._input_metadata = metadata
 

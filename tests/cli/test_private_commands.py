@@ -2,7 +2,10 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from audit import audit
+
+from synthcity_fairvq.io.tables import Dialect, read_untyped
 
 OPTIONS = "--epsilon 100 --protected sex --outcome approved --favorable 1 --entity customer --epochs 1 --seed 0 --quiet"
 DOMAIN = "--domain sex=F,M --domain approved=0,1 --domain age=25..60 --config trees=false"
@@ -37,3 +40,18 @@ def test_undeclared_groups_are_refused_with_the_option_to_type(fairvq, loans):
     result = fairvq("fit", loans, "-o", "model", *OPTIONS.split())
     assert result.code == 1
     assert "--domain 'sex=A,B'" in result.err
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".dta", ".parquet"])
+def test_no_row_of_a_file_decides_how_the_others_read(suffix, tmp_path):
+    def cells(*more):
+        table = pd.DataFrame([(1, " ", True), (2, "x", False)] * 10 + list(more), columns=["code", "note", "flag"])
+        path = tmp_path / f"table{suffix}"
+        if suffix == ".dta":
+            table.drop(columns="flag").to_stata(path, write_index=False, value_labels={"code": {1: "yes", 2: "no"}})
+        else:
+            getattr(table.astype({"code": "Int64"}), f"to_{suffix[1:]}")(path, index=False)
+        return read_untyped(path, Dialect(), by_cell=True).cells[:20]
+
+    for row in ((9, "x ", True), (None, "é", None)):
+        pd.testing.assert_frame_equal(cells(row), cells())

@@ -48,10 +48,11 @@ def sdv_parts(planted):
     return RCCGANSynthesizer, metadata
 
 
-def test_an_sdv_pickle_tells_nothing_of_one_row(sdv_parts, planted, leaks, monkeypatch):
+def test_an_sdv_pickle_tells_nothing_of_one_row(sdv_parts, planted, leaks, monkeypatch, caplog):
     from sdv.cag import Inequality
 
     synthesizer, metadata = sdv_parts
+    caplog.set_level("INFO", "SingleTableSynthesizer")
     monkeypatch.setattr("sdv.single_table.base.generate_synthesizer_id", lambda _: "the same")
 
     def release(rows):
@@ -63,6 +64,8 @@ def test_an_sdv_pickle_tells_nothing_of_one_row(sdv_parts, planted, leaks, monke
 
     pickled, ledger = audit(release, planted[1:], planted)
     assert not leaks(pickled)
+    assert b"decimal_places" not in pickled
+    assert "NUMBER OF ROWS" not in caplog.text
     assert ledger.entity == "email"
     rows = pickle.loads(pickled).sample(200, "t")["t"]
     assert list(rows) == list(planted)

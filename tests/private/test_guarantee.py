@@ -2,6 +2,7 @@ import datetime as dt
 import math
 import pickle
 from decimal import Decimal
+from ipaddress import IPv4Address
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,17 @@ def test_all_of_a_persons_rows_stay_within_the_sensitivity(visits, domain, cap):
     assert ledger.n_rows == pytest.approx(200 * (cap or 3), abs=60)
 
 
+@pytest.mark.parametrize("spell", [lambda i: ("ward", i), IPv4Address, lambda i: [i]], ids=["tuple", "object", "list"])
+def test_an_id_of_any_type_caps_its_person(spell):
+    ids = cells.objects(map(spell, [*range(1, 301), *[0] * 200]))
+    table = pd.DataFrame({"id": ids, "note": ["usual"] * 300 + ["secret"] * 200})
+    rows, _, _, ledger = stand_in(epsilon=30, entity="id", rows_per_person=1)(table)
+    assert "secret" not in rows
+    assert ledger.n_rows == pytest.approx(301, abs=30)
+
+
 ODD_CELLS = [
+    *(pd.Timestamp.max, pd.Timestamp.min, "5T", (1, [2]), 10**5000),
     *(
         None,
         "",
@@ -109,6 +120,7 @@ def test_no_cell_however_odd_raises_or_changes_how_others_are_read():
         "amount": rng.normal(size=n).round(2).tolist(),
         "written": days.strftime("%d/%m/%y"),
         "day": days.date,
+        "zoned": days.strftime("%Y-%m-%dT10:00:00-05:00"),
         "who": [f"P{i}" for i in range(n)],
     }
     table = pd.DataFrame({name: cells.objects(values) for name, values in columns.items()})
@@ -120,8 +132,24 @@ def test_no_cell_however_odd_raises_or_changes_how_others_are_read():
         "amount": "number",
         "written": "date:%d/%m/%y",
         "day": "date",
+        "zoned": "date:%Y-%m-%dT%H:%M:%S%z",
         "who": "identifier",
     }
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_extremes_of_each_type_raise_nothing(staff):
+    table = pd.DataFrame({"day": staff.start.dt.tz_localize("Asia/Tokyo"), "next": staff.start, "number": staff.score})
+    table["wait"], table["count"] = staff.start - staff.start.min(), staff.score.astype(int)
+    extremes = [
+        [pd.Timestamp("2262-04-11", tz="UTC"), pd.Timestamp.min, np.inf, pd.Timedelta.max, 2**63 - 1],
+        [pd.Timestamp("1677-09-23", tz="UTC"), pd.Timestamp.max, -1e308, pd.Timedelta.min, -(2**63)],
+    ]
+    for row in extremes:
+        neighbour = table[:601].copy()
+        for name, cell in zip(table, row, strict=True):
+            neighbour[name] = neighbour[name].mask(neighbour.index == 600, cell)
+        audit(stand_in(epsilon=30), table[:600], neighbour)
 
 
 def test_an_empty_table_cannot_be_told_from_one_with_a_row(table, domain):

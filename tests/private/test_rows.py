@@ -140,6 +140,8 @@ def test_types_and_spellings_are_measured():
             "packed": rng.permutation(moments.strftime("%Y%m%d").astype(int)),
             "wait": pd.to_timedelta(rng.integers(1, 900, n), "min"),
             "zip": rng.choice([10115, 80331, *range(20000, 20300)], n, p=[0.4, 0.4, *[0.2 / 300] * 300]),
+            "sparse": pd.arrays.SparseArray(amounts),
+            "pair": [("a", int(amount > 4000)) for amount in amounts],
             "order_id": np.arange(n),
         }
     )
@@ -154,6 +156,7 @@ def test_types_and_spellings_are_measured():
     assert pd.to_datetime(rows.packed, format="%Y%m%d").dt.year.between(2017, 2020).mean() > 0.97
     assert (rows.wait.dt.seconds % 60 == 0).all()
     assert set(rows.zip.dropna()) <= set(table.zip)
+    assert set(rows.pair) == {("a", 0), ("a", 1)}
     assert rows.order_id.is_unique
 
 

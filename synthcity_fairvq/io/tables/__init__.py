@@ -1,6 +1,6 @@
 """Table files, read as people save them and written whole or not at all."""
 
-from synthcity_fairvq.io.tables.arrow import arrow_schema, from_arrow, to_arrow
+from synthcity_fairvq.io.tables.arrow import arrow_schema, as_nullable, from_arrow, to_arrow
 from synthcity_fairvq.io.tables.cells import cells_like
 from synthcity_fairvq.io.tables.dialect import Dialect
 from synthcity_fairvq.io.tables.example import example_rows
@@ -14,6 +14,7 @@ __all__ = [
     "Dialect",
     "Untyped",
     "arrow_schema",
+    "as_nullable",
     "cells_like",
     "check_output",
     "example_rows",

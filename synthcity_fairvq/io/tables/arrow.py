@@ -25,6 +25,12 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
+def as_nullable(frame: pd.DataFrame) -> pd.DataFrame:
+    """What `from_arrow` gave, in types that do not show whether any whole number or flag is missing."""
+    loose = {"i": "Int64", "u": "UInt64", "b": "object"}
+    return frame.astype({name: loose[dtype.kind] for name, dtype in frame.dtypes.items() if dtype.kind in loose})
+
+
 def arrow_schema(example: pd.DataFrame) -> pa.Schema:
     """One schema for every batch of rows like `example`."""
     with _converting(example):

@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from synthcity_fairvq.io.tables.arrow import from_arrow
+from synthcity_fairvq.io.tables.arrow import as_nullable, from_arrow
 from synthcity_fairvq.io.tables.cells import cells_like, stored, typed
 from synthcity_fairvq.io.tables.delimited import read_csv
 from synthcity_fairvq.io.tables.dialect import Dialect
 from synthcity_fairvq.io.tables.formats import FORMATS, is_tsv, opening, suffix_of
-from synthcity_fairvq.io.tables.grid import Grid
+from synthcity_fairvq.io.tables.grid import SPACE, Grid
 from synthcity_fairvq.io.tables.json_lines import is_json, read_records
 from synthcity_fairvq.io.tables.layout import find_table
 from synthcity_fairvq.io.tables.marks import with_marks
@@ -73,14 +73,14 @@ class Untyped:
         return pd.DataFrame(values), dialect
 
 
-def read_untyped(path: Path, dialect: Dialect, *, assumed_encoding: str | None = None) -> Untyped:
-    """`assumed_encoding` is that of a text file for which `dialect` names none. By default it is detected."""
+def read_untyped(path: Path, dialect: Dialect, *, by_cell: bool = False) -> Untyped:
+    """With `by_cell`, no row decides how another reads: text is UTF-8 unless `dialect` says, and spaces are missing."""
     with _naming(path):
         name = table_name(path)
         if (kind := FORMATS[suffix_of(name)]) == "parquet":
-            cells = _read_parquet(path)
+            cells = as_nullable(_read_parquet(path)) if by_cell else _read_parquet(path)
         else:
-            columns, dialect, kind = _read_columns(read_bytes(path), name, dialect, assumed_encoding)
+            columns, dialect, kind = _read_columns(read_bytes(path), name, dialect, by_cell)
             cells = pd.DataFrame(columns, dtype=object)
         if cells.empty:
             raise ValueError("It has no rows.")
@@ -107,7 +107,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def _read_columns(
-    data: bytes, name: PurePath, dialect: Dialect, encoding: str | None
+    data: bytes, name: PurePath, dialect: Dialect, by_cell: bool
 ) -> tuple[dict[str, np.ndarray], Dialect, str]:
     """The cells of each column with None for an empty one, the dialect so far, and the format."""
     kind = FORMATS[suffix_of(name)]
@@ -116,16 +116,16 @@ def _read_columns(
         # Without a byte-order mark, Excel misreads a CSV file's accents.
         columns, dialect = _table_in(grid, replace(dialect, encoding=dialect.encoding or "utf-8-sig"))
     elif kind in ("CSV", "JSON Lines"):
-        lines, encoding = read_lines(data, dialect.encoding or encoding)
+        lines, encoding = read_lines(data, dialect.encoding or ("utf-8" if by_cell else None))
         dialect = replace(dialect, encoding=encoding)
         if kind == "JSON Lines" or is_json(lines):
             kind, columns = "JSON Lines", read_records(lines)
         else:
             columns, dialect = _table_in(*read_csv(lines, dialect, is_tsv=is_tsv(name)))
     else:
-        columns, dialect = read_labelled(data, suffix_of(name), dialect)
+        columns, dialect = read_labelled(data, suffix_of(name), dialect, by_cell=by_cell)
     for cells in columns.values():
-        for blank in dialect.blanks:
+        for blank in (*dialect.blanks, *[SPACE] * by_cell):
             cells[cells == blank] = None
     return columns, dialect, kind
 

@@ -23,8 +23,10 @@ _LONGEST_NAME, _LONGEST_LABEL = 32, 80
 _LABEL_BYTES = 32_000  # that pandas writes for one column
 
 
-def read_labelled(data: bytes, suffix: str, dialect: Dialect) -> tuple[dict[str, np.ndarray], Dialect]:
-    """The cells of each column. Where every code has a label of its own, they are the labels."""
+def read_labelled(
+    data: bytes, suffix: str, dialect: Dialect, *, by_cell: bool
+) -> tuple[dict[str, np.ndarray], Dialect]:
+    """The cells of each column. They are the labels where every code has one, or with `by_cell`, where theirs has."""
     import pyreadstat
 
     read = getattr(pyreadstat, f"read_{_READERS[suffix]}")
@@ -36,9 +38,9 @@ def read_labelled(data: bytes, suffix: str, dialect: Dialect) -> tuple[dict[str,
         known = column.dropna()
         if meta.readstat_variable_types[name] == "float":  # so that 0.1 does not become 0.10000000149
             column = column.astype(np.float32).astype(str).astype(float) if column.dtype.kind == "f" else column
-        if labels and known.isin(labels).all() and len(set(labels.values())) == len(labels):
-            column = column.map(labels)
-        elif column.dtype.kind == "f" and ((known % 1 == 0) & (known.abs() <= _EXACT)).all():
+        if labels and (by_cell or known.isin(labels).all()) and len(set(labels.values())) == len(labels):
+            column = column.map(labels).astype(object).where(column.isin(labels), column)
+        elif not by_cell and column.dtype.kind == "f" and ((known % 1 == 0) & (known.abs() <= _EXACT)).all():
             column = column.astype("Int64")
         cells = column.astype(object)
         columns[str(name)] = cells.where(cells.notna() & ~cells.isin([""]), None).to_numpy(object, copy=True)

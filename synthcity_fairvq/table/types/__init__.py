@@ -4,7 +4,7 @@ from synthcity_fairvq.table.types.codes import names_a_code
 from synthcity_fairvq.table.types.compounds import Compound
 from synthcity_fairvq.table.types.date_text import DateText
 from synthcity_fairvq.table.types.dates import DAY, Dates, Durations
-from synthcity_fairvq.table.types.dtypes import DType, distinct_values, is_blank
+from synthcity_fairvq.table.types.dtypes import DType, distinct_values
 from synthcity_fairvq.table.types.expansion import find_compound
 from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate, cannot_hold, none_missing
 from synthcity_fairvq.table.types.layouts import layouts_for
@@ -47,7 +47,6 @@ __all__ = [
     "find_compound",
     "find_scale",
     "infer_role",
-    "is_blank",
     "is_labelled",
     "layouts_for",
     "names_a_code",

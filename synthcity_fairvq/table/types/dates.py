@@ -87,9 +87,9 @@ class Dates(Scale):
             return np.nan
         try:
             stamp = pd.Timestamp(text or value)
+            return np.nan if stamp is pd.NaT else float(self._seconds(stamp))
         except (ValueError, OverflowError):
             return np.nan
-        return np.nan if stamp is pd.NaT else float(self._seconds(stamp))
 
     def _seconds(self, stamps: Any) -> Any:
         if stamps.tz is None and self.zone and not self.wall:
