@@ -19,8 +19,13 @@ from synthcity_fairvq.private.histogram import NO_CELLS, measure_histogram, near
 from synthcity_fairvq.table import SURROGATE_ROLES, Indices, Scale, names_a_code, names_a_key
 
 STEP = "labels and frequent values"
-# Shares of the whole budget: for a first look at the frequent values of all columns, and a second at those of some.
-FIRST_LOOKS, SECOND_LOOKS, MOST_FOR_ONE = 0.06, 0.22, 0.06
+FIRST_LOOKS = 0.06
+"""The share of the budget that goes on the frequent values of all columns."""
+SECOND_LOOKS, RANGES = 0.24, 0.14
+"""The shares of what is then left that may go on more of those values, and on histograms."""
+MOST_FOR_ONE = 0.06
+AMPLE = 2_000
+"""With fewer rows to each unit of a column's noise, up to twice as much goes on the columns, as they would be lost."""
 SMALL_QUERY = 0.5
 """What any other query costs, as a share of a column's first look."""
 BLURRED = 0.3
@@ -29,23 +34,32 @@ THRESHOLDS = 4
 """The most calls of `Budget.frequent` for one column."""
 
 
+def first_look(n_columns: int, n_rows: int, budget: Budget) -> float:
+    """The share of the budget for one column's frequent values."""
+    return FIRST_LOOKS / n_columns * float(np.clip((AMPLE * budget.sigma(1 / n_columns) / n_rows) ** 0.5, 1, 2))
+
+
 def measure_columns(
     frame: pd.DataFrame, columns: Sequence[Declared], n_rows: int, budget: Budget
 ) -> tuple[list[Atoms], list[Indices], dict[int, Gap]]:
     """Each column's public atoms; the atom of each real row, or -1; and the columns that are measured as gaps."""
-    share = FIRST_LOOKS / len(columns)
+    share = first_look(len(columns), n_rows, budget)
     surveys = [_Survey(column, Cells.of(frame.iloc[:, j]), n_rows, budget, share) for j, column in enumerate(columns)]
     needs = np.array([survey.need for survey in surveys])
-    for survey, second in zip(
-        surveys, np.minimum(SECOND_LOOKS * needs / max(needs.sum(), 1), MOST_FOR_ONE), strict=True
-    ):
+    seconds = np.minimum(budget.left * SECOND_LOOKS * needs / max(needs.sum(), 1), MOST_FOR_ONE)
+    for survey, second in zip(surveys, seconds, strict=True):
         if second > share:
             survey.look(second)
+    # A column may yet need a histogram for the values beyond its bounds, or for its gaps to another date.
+    n_ranges = sum(
+        bool(each.scale and (each.n_rest or each.column.bounds or each.scale.unit == "date")) for each in surveys
+    )
+    for_range = min(budget.left * RANGES * share * len(columns) / FIRST_LOOKS / max(n_ranges, 1), MOST_FOR_ONE)
     atoms, codes, gaps, anchors = list[Atoms](), list[Indices](), dict[int, Gap](), list[Anchor]()
     for j, survey in enumerate(surveys):
         if anchors and (found := survey.gap_to(anchors)):
             gaps[j], survey = found[0], _Survey(found[0].declared, found[1], n_rows, budget, share)
-        own, of_rows = survey.finish()
+        own, of_rows = survey.finish(for_range)
         atoms.append(own)
         codes.append(of_rows)
         anchors += filter(None, [Anchor.of(j, own, survey.cells)])
@@ -151,7 +165,7 @@ class _Survey:
                 self.scale = reading if isinstance(reading, Scale) else None
                 self.surrogates = reading if isinstance(reading, str) and is_mostly_rare else None
 
-    def finish(self) -> tuple[Atoms, Indices]:
+    def finish(self, share: float) -> tuple[Atoms, Indices]:
         """Frequent values stay exact, and a histogram covers the other numbers."""
         scale, cells, histogram = self.scale, self.cells, NO_CELLS
         bounds = None if scale is None or self.column.bounds is None else self._within_bounds(scale)
@@ -162,7 +176,7 @@ class _Survey:
             is_rest, placed = (at < 0) & ~np.isnan(numbers), np.argsort(positions)[: np.isfinite(positions).sum()]
             if self.n_rest:
                 rows = np.repeat(numbers[is_rest], cells.rows[is_rest])
-                histogram = measure_histogram(rows, self.n_rest, scale, bounds, self._budget, self._small)
+                histogram = measure_histogram(rows, self.n_rest, scale, bounds, self._budget, share)
             if len(histogram.low):
                 at[is_rest], self.n_rest = len(labels) + histogram.place(numbers[is_rest]), 0.0
             elif len(placed) and self.n_rest < sum(self.found.values()):

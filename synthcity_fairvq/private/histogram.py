@@ -13,8 +13,9 @@ from synthcity_fairvq.table import DAY, Scale, to_grid
 
 STEP = "ranges of numbers and dates"
 MOST_ZOOMS, MOST_PARTS = 3, 24
-# A cell at either end sets a bound, so it must stand out of the noise by more than one inside. In standard deviations.
-AT_FIRST, AT_END, INSIDE = 4.0, 3.0, 2.0
+# In standard deviations of the noise. A cell at an end sets a bound, so it must stand out by more than one inside,
+# unless it continues a tail. The first cells are the widest, and the costliest to get wrong.
+AT_FIRST, AT_END, INSIDE, IN_TAIL = 4.0, 3.0, 2.0, 1.0
 _DECADES = 10.0 ** np.arange(-9, 19)
 _STEPS = np.array([digit * 10.0**power for power in range(6, -9, -1) for digit in (5, 1)])
 _TICKS = np.array([DAY, 3600, 900, 60, 1])
@@ -47,9 +48,11 @@ def measure_histogram(
     numbers: np.ndarray, expected: float, scale: Scale, bounds: np.ndarray | None, budget: Budget, share: float
 ) -> Histogram:
     """`numbers` has one for each of about `expected` rows. With too few of them and no bounds, no cell is found."""
+    share /= 1 + MOST_ZOOMS + 0.5  # the first count, the zooms, and the vote on the grid
     if bounds is None:
         edges = _first_edges(scale)
-        found = _trimmed(_counted(edges[:-1], edges[1:], 0.0, numbers, budget, share), budget.clear(AT_FIRST, share))
+        found = _counted(edges[:-1], edges[1:], 0.0, numbers, budget, share)
+        found = _trimmed(found, budget.clear(AT_FIRST, share), budget.clear(AT_END, share))
         found = found[found.counts > budget.clear(INSIDE, share)]
     else:
         found = Histogram(bounds[:1], bounds[1:], np.array([max(expected, 1.0)]), 0.0)
@@ -64,7 +67,8 @@ def measure_histogram(
         cells = zip(found.low, found.high, parts, strict=True)
         cuts = [np.unique(_snapped(spread(a, b, np.linspace(0, 1, n + 1)), step)) for a, b, n in cells]
         low, high = np.concatenate([each[:-1] for each in cuts]), np.concatenate([each[1:] for each in cuts])
-        finer = _trimmed(_counted(low, high, step, numbers, budget, share), budget.clear(AT_END, share))
+        finer = _counted(low, high, step, numbers, budget, share)
+        finer = _trimmed(finer, budget.clear(AT_END, share), budget.clear(IN_TAIL, share))
         if not len(finer.low):
             break
         found = replace(finer, counts=nearest_counts(finer.counts, found.counts.sum()))
@@ -91,13 +95,17 @@ def _counted(
 
 
 def _parts(found: Histogram, sigma: float) -> np.ndarray:
-    """How many cells to make of each: more for a full or a wide one, but none that the noise would drown."""
+    """How many cells to make of each: more for a full or a wide one, but none that the noise would drown.
+
+    A whole decade is always split, since its rows most likely lie at one end of it.
+    """
     decades = np.abs(
         np.log10(np.divide(found.high, found.low, out=np.full(len(found.low), 10.0), where=found.low * found.high > 0))
     )
     wanted = np.maximum(2 * MOST_PARTS * found.counts / max(found.counts.sum(), 1), 10 * decades)
     points = (found.high - found.low) / found.step if found.step else np.inf
-    return np.minimum(np.minimum(wanted, points), found.counts / (4 * sigma)).clip(1, MOST_PARTS).round().astype(int)
+    affordable = np.maximum(found.counts / (4 * sigma), 3 * decades)
+    return np.minimum(np.minimum(wanted, points), affordable).clip(1, MOST_PARTS).round().astype(int)
 
 
 def _first_edges(scale: Scale) -> np.ndarray:
@@ -108,9 +116,12 @@ def _first_edges(scale: Scale) -> np.ndarray:
     return np.concatenate([-_DECADES[::-1], [0.0], _DECADES])
 
 
-def _trimmed(found: Histogram, least: float) -> Histogram:
-    clear = np.flatnonzero(found.counts > least)
-    return found[slice(clear[0], clear[-1] + 1) if len(clear) else slice(0)]
+def _trimmed(found: Histogram, clear: float, likely: float) -> Histogram:
+    """From the first count above `clear` to the last, and on either side for as long as counts are above `likely`."""
+    sure, gaps = np.flatnonzero(found.counts > clear), np.flatnonzero(found.counts <= likely)
+    if not len(sure):
+        return NO_CELLS
+    return found[gaps[gaps < sure[0]].max(initial=-1) + 1 : gaps[gaps > sure[-1]].min(initial=len(found.counts))]
 
 
 def _vote_step(numbers: np.ndarray, found: Histogram, scale: Scale, budget: Budget, share: float) -> float:

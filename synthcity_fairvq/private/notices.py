@@ -26,6 +26,8 @@ def announce(ledger: Ledger, columns: Sequence[Atoms], threshold: int, sigma: fl
             f"but the strongest relations to be lost. At epsilon {ledger.epsilon:g}, {len(columns):,} columns need "
             f"about {needed:,.0f} rows. Keep fewer columns, declare more in domain=, or raise epsilon."
         )
+    if cut := [each.declared.name for each in columns if len(each.histogram.low) and each.declared.bounds is None]:
+        notify(f"Rare extremes are cut off in {listing(cut)}, so a mean that rests on a long tail will be too low.")
     if surrogates := [each.declared.name for each in columns if each.surrogates]:
         notify(f"Fresh surrogates replace {listing(surrogates)}. Change a column's role with roles=.")
     shares = {each.declared.name: each.rest for each in columns if each.rest > NOTABLE}

@@ -17,7 +17,7 @@ from synthcity_fairvq.options import DELTA, FitOptions, Settings
 from synthcity_fairvq.private.atoms import Atoms, role_for
 from synthcity_fairvq.private.bins import Bins
 from synthcity_fairvq.private.budget import Budget
-from synthcity_fairvq.private.columns import FIRST_LOOKS, THRESHOLDS, measure_columns
+from synthcity_fairvq.private.columns import THRESHOLDS, first_look, measure_columns
 from synthcity_fairvq.private.declarations import read_declarations
 from synthcity_fairvq.private.ledger import Ledger
 from synthcity_fairvq.private.marginals import BY_OUTCOME, measure_marginals
@@ -69,7 +69,7 @@ def release(frame: pd.DataFrame, named: FitOptions, settings: Settings) -> Stand
 
     # Nothing below reads a real row.
     ledger = Ledger(epsilon, delta, entity, budget.cap, n_rows, budget.steps)
-    announce(ledger, atoms, budget.threshold(FIRST_LOOKS / len(columns)), sigma)
+    announce(ledger, atoms, budget.threshold(first_look(len(columns), n_rows, budget)), sigma)
     drawn = mixture.draw(int(np.clip(TIMES_REAL * n_rows, FEWEST_ROWS, MOST_ROWS)), rng)
     drawn = redraw_outcome(drawn, mixture, marginals, rng)
     written: list[pd.Series] = []

@@ -124,6 +124,12 @@ def test_declared_labels_and_bounds_hold_and_undeclared_rare_labels_are_pooled(c
     assert rows.town.value_counts(normalize=True).to_dict() == pytest.approx({"Leeds": 0.6, "(other)": 0.4}, abs=0.03)
 
 
+def test_a_thin_tail_is_not_spread_over_its_whole_decade():
+    counts = np.random.default_rng(0).geometric(0.22, (6000, 6)) - 1
+    rows = stand_in(pd.DataFrame(counts), epsilon=1)
+    assert rows.mean().mean() == pytest.approx(counts.mean(), abs=0.6)
+
+
 def test_types_and_spellings_are_measured():
     rng, n = np.random.default_rng(0), 2000
     amounts, moments = rng.uniform(100, 9000, n).round(2), pd.to_datetime(rng.integers(1.5e9, 1.6e9, n), unit="s")
