@@ -19,14 +19,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from paper_metrics import dcr, quality, utility
+from paper_metrics import dcr, quality, table_parity, utility
 from paper_tables import load_task, read_arguments
 from threadpoolctl import threadpool_limits
 
 from synthcity_fairvq import FairDiffuseVQVAE
 from synthcity_fairvq.table import Known
 
-SHOWN = ["dpr", "eor", "best_dpr", "best_eor", "auc", "density", "pairs", "number_pairs", "dcr", "dcr_all"]
+FAIRNESS = ["dpr", "eor", "best_dpr", "best_eor", "table_dpr"]
+SHOWN = [*FAIRNESS, "auc", "density", "pairs", "number_pairs", "dcr", "dcr_all"]
 
 
 def path_of(args: argparse.Namespace, table: str, seed: int, part: str) -> Path:
@@ -68,14 +69,16 @@ def score(args: argparse.Namespace, table: str, seed: int, rows: str) -> dict[st
         task = load_task(table, args.folder)
         train, test = task.split(seed)
         if rows == "real":
-            scores = utility(task, train, test, seed)
+            drawn, scores = train, {}
         elif rows == "balanced":
             groups = train.groupby(task.protected)
             drawn = groups.sample(round(0.8 * len(task.rows) / groups.ngroups), replace=True, random_state=seed)
-            scores = utility(task, drawn, test, seed) | quality(task, train, drawn.reset_index(drop=True))
+            drawn = drawn.reset_index(drop=True)
+            scores = quality(task, train, drawn)
         else:
             drawn = pd.read_parquet(path_of(args, table, seed, f"{rows}.parquet"))
-            scores = utility(task, drawn, test, seed) | quality(task, train, drawn) | dcr(task, train, test, drawn)
+            scores = quality(task, train, drawn) | dcr(task, train, test, drawn)
+        scores |= utility(task, drawn, test, seed) | table_parity(task, drawn)
         path.write_text(json.dumps({name: float(value) for name, value in scores.items()}))
     return {"table": table, "seed": seed, "rows": rows, **json.loads(path.read_text())}
 

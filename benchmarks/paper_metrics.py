@@ -63,6 +63,13 @@ def utility(task: Task, synthetic: pd.DataFrame, test: pd.DataFrame, seed: int) 
     return each[table.loc["auc"].idxmax()] | best | of_both
 
 
+def table_parity(task: Task, rows: pd.DataFrame) -> dict[str, float]:
+    """The parity ratio of the outcomes in the rows themselves, with no classifier, and the share that are positive."""
+    positive = rows[task.outcome] == task.positive
+    rates = positive.groupby(rows[task.protected]).mean()
+    return {"table_dpr": rates.min() / rates.max(), "positive": positive.mean()}
+
+
 def dcr(task: Task, train: pd.DataFrame, test: pd.DataFrame, synthetic: pd.DataFrame) -> dict[str, float]:
     """The share of synthetic rows that are nearer to a training row than to a test row, with ties split.
 
