@@ -3,7 +3,7 @@
 python benchmarks/paper_diffusion.py
 python benchmarks/paper_diffusion.py FOLDER --tables adult bank compas --jobs 16
 
-Rows and scores are kept under --out, and a second run resumes from them. Delete them after changing anything.
+Models, rows and scores are kept under --out, and a second run resumes from them. Delete them after changing anything.
 """
 
 from __future__ import annotations
@@ -20,10 +20,11 @@ import numpy as np
 import pandas as pd
 import torch
 from paper_metrics import dcr, quality, table_parity, utility
-from paper_tables import load_task, read_arguments
+from paper_tables import Task, load_task, read_arguments
 from threadpoolctl import threadpool_limits
 
-from synthcity_fairvq import FairDiffuseVQVAE
+from synthcity_fairvq import FairDiffuseVQVAE, load
+from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import Known
 
 FAIRNESS = ["dpr", "eor", "best_dpr", "best_eor", "table_dpr"]
@@ -34,7 +35,7 @@ def path_of(args: argparse.Namespace, table: str, seed: int, part: str) -> Path:
     return args.out / f"{table}-{seed}-{part}"
 
 
-def redrawn(model: FairDiffuseVQVAE, guidance: float, n: int) -> float:
+def redrawn(model: Synthesizer, guidance: float, n: int) -> float:
     """The share of rows that come out in another group than was asked for. `sample` draws those again."""
     fitted, device = model.fitted, torch.device("cuda" if torch.cuda.is_available() else "cpu")
     wanted, nothing = np.arange(n) % len(fitted.groups.names), Known.nothing(n, len(model.table.columns))
@@ -42,19 +43,28 @@ def redrawn(model: FairDiffuseVQVAE, guidance: float, n: int) -> float:
     return float((fitted.groups.of(values) != wanted).mean())
 
 
+def fit(args: argparse.Namespace, task: Task, table: str, seed: int) -> Path:
+    """The saved model, so that another scale of guidance needs no second fit."""
+    path, began = path_of(args, table, seed, "model.fairvq"), time.monotonic()
+    if not path.exists():
+        model = FairDiffuseVQVAE(preset="paper", random_state=seed, epochs=args.epochs, verbose=False)
+        # Naming the outcome would add a fairness step that this preset never applies.
+        model.fit(task.split(seed)[0], protected=task.protected, roles=task.roles, entity=False).save(path)
+        model.history.to_csv(path_of(args, table, seed, "history.csv"), index=False)
+        steps = model.history.groupby("stage").step.max().to_dict()
+        print(f"{table}, seed {seed}: {steps} steps in {time.monotonic() - began:.0f} s", flush=True)
+    return path
+
+
 def generate(args: argparse.Namespace, table: str, seed: int) -> None:
-    """Fit once, and draw as many rows as the paper's training split at each scale of guidance."""
+    """Draw as many rows as the paper's training split at each scale of guidance."""
     paths = {scale: path_of(args, table, seed, f"{scale:g}.parquet") for scale in args.guidance}
-    if all(path.exists() for path in paths.values()):
+    paths = {scale: path for scale, path in paths.items() if not path.exists()}
+    if not paths:
         return
     logging.getLogger("synthcity_fairvq").setLevel("ERROR")
-    task, began = load_task(table, args.folder), time.monotonic()
-    model = FairDiffuseVQVAE(preset="paper", random_state=seed, epochs=args.epochs, verbose=False)
-    # Naming the outcome would add a fairness step that this preset never applies.
-    model.fit(task.split(seed)[0], protected=task.protected, roles=task.roles, entity=False)
-    model.history.to_csv(path_of(args, table, seed, "history.csv"), index=False)
-    steps = model.history.groupby("stage").step.max().to_dict()
-    print(f"{table}, seed {seed}: {steps} steps in {time.monotonic() - began:.0f} s", flush=True)
+    task = load_task(table, args.folder)
+    model = load(fit(args, task, table, seed))
     for scale, path in paths.items():
         rows = model.sample(round(0.8 * len(task.rows)), guidance=scale, random_state=seed)
         rows.to_parquet(path, compression="zstd")
@@ -97,9 +107,9 @@ def main() -> None:
     with ProcessPoolExecutor(args.jobs, get_context("spawn"), one_thread) as pool:
         fits = {pool.submit(generate, args, *run): run for run in runs}
         scores = [pool.submit(score, args, *run, control) for run in runs for control in ("real", "balanced")]
-        for fit in as_completed(fits):
-            fit.result()
-            scores += [pool.submit(score, args, *fits[fit], f"{scale:g}") for scale in args.guidance]
+        for done in as_completed(fits):
+            done.result()
+            scores += [pool.submit(score, args, *fits[done], f"{scale:g}") for scale in args.guidance]
         results = pd.DataFrame(each.result() for each in scores)
     results.to_csv(args.out / "scores.csv", index=False)
     by_seed = results.set_index(["table", "rows"]).filter(SHOWN).groupby(["table", "rows"])
