@@ -1,30 +1,15 @@
 """The notebooks and the README's examples, run at a small size."""
 
-import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import nbformat
 import pytest
-
-from synthcity_fairvq import demo
-from synthcity_fairvq.neural.training import Run
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 SMALL = {"ROWS": 800, "EPOCHS": 2, "TIMESTEPS": 10}
-MOST_STEPS = 20
-
-
-@pytest.fixture(autouse=True)
-def _elsewhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    monkeypatch.setattr(plt, "show", lambda: plt.gcf().savefig(os.devnull, format="png", dpi=20))
-    yield
-    plt.close("all")
 
 
 def hosts_in(code):
@@ -35,16 +20,12 @@ def needs_absent_host(code):
     return not all(map(find_spec, hosts_in(code)))
 
 
-def run(code, name, names):
-    exec(compile(re.sub(r"(?m)^%matplotlib.*", "", code), name, "exec"), names)
-
-
 def marked(path):
     return pytest.param(path, id=path.stem, marks=[pytest.mark.host] * bool(hosts_in(path.read_text(encoding="utf-8"))))
 
 
 @pytest.mark.parametrize("path", [marked(path) for path in NOTEBOOKS])
-def test_notebook(path):
+def test_notebook(path, run):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
@@ -62,13 +43,9 @@ def test_notebook(path):
         assert names["privacy"].notna().sum().tolist() == [6] * 6
 
 
-def test_readme(monkeypatch):
-    load_adult, train = demo.load_adult, Run.train
-    monkeypatch.setattr(demo, "load_adult", lambda rows=None: load_adult(2 * SMALL["ROWS"]))
-    monkeypatch.setattr(Run, "train", lambda *given, **options: train(*given[:4], min(given[4], MOST_STEPS), **options))
-    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "README.md").read_text(encoding="utf-8"))
-    assert blocks
+@pytest.mark.usefixtures("small")
+def test_readme(blocks_of, run):
     names = {"__name__": "__main__"}
-    for number, block in enumerate(blocks, 1):
-        if not needs_absent_host(block):
-            run(block, f"README.md, example {number}", names)
+    for place, _, code in blocks_of("README.md", "python"):
+        if not needs_absent_host(code):
+            run(code, place, names)
