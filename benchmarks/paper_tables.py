@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-from synthcity_fairvq.demo import load_adult
-
-ADULT = {"target": "income", "positive": ">50K", "protected": "sex"}
+from yardstick import read_table
 
 
 @dataclass(frozen=True)
@@ -41,11 +37,7 @@ class Task:
 
 def load_task(name: str, folder: Path | None) -> Task:
     """Without a `folder`, which holds `tasks.json` and a `NAME.csv.gz` for each table, there is only Adult."""
-    if folder is None:
-        rows, spec = load_adult(), ADULT
-    else:
-        rows = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
-        spec = json.loads((folder / "tasks.json").read_text())[name]
+    rows, spec = read_table(name, folder)
     labels = [
         column
         for column, cells in rows.items()
