@@ -54,7 +54,10 @@ class Job:
 def ours(name: str, job: Job) -> Callable[[], Samplers]:
     import synthcity_fairvq
 
-    model = getattr(synthcity_fairvq, name)(random_state=job.seed, **job.options)
+    options = dict(job.options)
+    if "epsilon" in options:
+        options["domain"] = {column: sorted(set(job.train[column])) for column in (*job.protected, job.target)}
+    model = getattr(synthcity_fairvq, name)(random_state=job.seed, **options)
     settings: dict[str, dict[str, Any]] = {"plain": {"fairness": "none"}}
     if job.protected:
         settings |= {
@@ -155,6 +158,28 @@ def synthpop(job: Job) -> Callable[[], Samplers]:
     return fit
 
 
+def aim(job: Job) -> Callable[[], Samplers]:
+    """dpmm's AIM, with a model small enough to finish, and given every label and bound at no cost to its budget."""
+    from dpmm.pipelines import AIMPipeline
+
+    train, epsilon = job.train.copy(), job.options["epsilon"]
+    domain: dict[str, dict[str, Any]] = {}
+    for name, cells in job.train.items():
+        if cells.dtype == object or cells.nunique() <= 20:
+            train[name] = cells.fillna("<missing>").astype(str).astype("category")
+            domain[name] = {"categories": list(train[name].cat.categories)}
+        else:
+            domain[name] = {"lower": float(cells.min()), "upper": float(cells.max())}
+    budget = {"epsilon": 0.9 * epsilon, "proc_epsilon": 0.1 * epsilon, "delta": 1e-6}
+    model = AIMPipeline(**budget, n_jobs=1, max_model_size=1, gen_kwargs={"n_iters": 200})
+
+    def fit() -> Samplers:
+        model.fit(train, domain)
+        return {"plain": lambda n: model.generate(n_records=n)}
+
+    return fit
+
+
 def real(job: Job) -> Callable[[], Samplers]:
     """The training rows themselves: the best accuracy, the bias to remove, and the worst privacy."""
     return lambda: {"plain": job.train.head}
@@ -182,6 +207,7 @@ CONTENDERS: dict[str, Callable[[Job], Callable[[], Samplers]]] = {
     "tabular_argn": tabular_argn,
     "tabfairgdt": tabfairgdt,
     "synthpop": synthpop,
+    "aim": aim,
 }
 
 

@@ -14,7 +14,7 @@ from synthcity_fairvq.common.checks import (
     check_names,
     hints_of,
 )
-from synthcity_fairvq.common.notices import listing, notify, suggest
+from synthcity_fairvq.common.notices import listing, notify, silenced, suggest
 from synthcity_fairvq.common.optional import require
 
 __all__ = [
@@ -33,5 +33,6 @@ __all__ = [
     "notify",
     "replacing",
     "require",
+    "silenced",
     "suggest",
 ]

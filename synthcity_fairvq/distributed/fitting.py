@@ -16,6 +16,7 @@ from typing_extensions import Unpack
 
 from synthcity_fairvq.common import PositiveCount, check, notify
 from synthcity_fairvq.distributed.sources import Source, joined, open_source
+from synthcity_fairvq.io.tables import as_nullable
 from synthcity_fairvq.options import FitOptions, as_names
 from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import SHORT_LIST, Table
@@ -39,7 +40,8 @@ def fit(
     """Fit `model` on about `max_rows` rows of a Dask DataFrame or a Parquet folder.
 
     Rows are only ever left out, never repeated, so a value that passes `min_count` here passes it in the whole table.
-    The model's "real" group shares are those of the whole table.
+    The model's "real" group shares are those of the whole table. With `epsilon`, every row is read into memory: the
+    rates of a sample would depend on the real counts, and more rows mean less noise.
 
     Args:
         arguments: Those of `model.fit`, such as `protected`, `outcome` and `entity`.
@@ -50,6 +52,9 @@ def fit(
         if name is not None and name is not False and name not in source.names:
             raise ValueError(f"The table has no column named {name!r}.")
 
+    if model.is_private:
+        parts = dask.compute(*source.parts(None))
+        return model.fit(joined(parts if isinstance(data, dd.DataFrame) else [*map(as_nullable, parts)]), **arguments)
     cuts = _stratifiers(source, protected, arguments.get("bins") or {})
     counts = dask.compute(*(delayed(_count)(part, cuts) for part in source.parts(list(cuts) or source.names[:1])))
     sizes = pd.concat(counts).groupby(level=0).sum()

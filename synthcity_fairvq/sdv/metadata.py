@@ -15,12 +15,15 @@ _ROLE_OF_SDTYPE: dict[str, Role] = {"numerical": "number", "datetime": "date", "
 LABELLED = ("categorical", "ordinal", "boolean")
 
 
-def without_ranges(metadata: Metadata) -> Metadata:
-    """A copy without the extremes and the lists of labels, which detection takes from the real rows."""
-    described = metadata.to_dict()
+def without_ranges(metadata: Metadata, *, private: bool) -> Metadata:
+    """A copy without the extremes and the lists of labels, which detection takes from the real rows.
+
+    A `private` one also lacks all else that one row could change.
+    """
+    described, hints = metadata.to_dict(), ("range_is_nullable", "decimal_places", "high_cardinality") * private
     for table in described["tables"].values():
         for column in table["columns"].values():
-            for key in ("range_min", "range_max", "range_values"):
+            for key in ("range_min", "range_max", "range_values", *hints):
                 column.pop(key, None)
     return Metadata.load_from_dict(described)
 
@@ -49,4 +52,16 @@ def roles_of(frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]], min_
         sdtype = columns[name]["sdtype"]
         if role := _role_of_labels(cells, min_count) if sdtype in LABELLED else _ROLE_OF_SDTYPE.get(sdtype):
             roles[name] = role
+    return roles
+
+
+def declared_roles(types: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]]) -> dict[Hashable, str]:
+    """The roles that the metadata settles with no look at a row. `types` is the table without its rows."""
+    roles: dict[Hashable, str] = {}
+    for name, dtype in types.dtypes.items():
+        sdtype, layout = columns[name]["sdtype"], columns[name].get("datetime_format")
+        if sdtype in LABELLED and dtype.kind != "O":
+            roles[name] = "category"
+        elif sdtype not in LABELLED and dtype.kind not in "mMb":
+            roles[name] = f"date:{layout}" if layout else _ROLE_OF_SDTYPE.get(sdtype, "identifier")
     return roles

@@ -38,7 +38,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     _people: People | None = None
 
     def __init__(self, metadata: Metadata, locales: Sequence[str]) -> None:
-        super().__init__(without_ranges(metadata), locales=locales)
+        super().__init__(without_ranges(metadata, private=self.model.is_private), locales=locales)
         metadata._reset_updated_flag()
         self._input_metadata = metadata
 
@@ -68,6 +68,10 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         processed = super()._preprocess(table)
         self._forget_formats()
         return processed
+
+    @property
+    def _constraints(self) -> list[Any]:
+        return [*self._chained_constraints, *self._reject_sampling_constraints]
 
     @property
     def _transformers(self) -> dict[str, Any]:
@@ -113,7 +117,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     def _prepared(self, real: pd.DataFrame) -> pd.DataFrame:
         """`real`, with values suppressed from the columns that SDV will change. This also fits the constraints."""
-        constraints = [*self._chained_constraints, *self._reject_sampling_constraints]
+        constraints = self._constraints
         generated = [name for name, each in self._transformers.items() if each and each.is_generator()]
         changed = real.columns.difference([*self._untouched, *generated])
         if not constraints and changed.empty:
