@@ -53,6 +53,13 @@ class FairSampler(BaseEstimator):
                 raise ValueError('strategy="top_up" returns the real rows too, so epsilon= would protect nobody.')
             if (kind := type_of_target(y)) not in ("binary", "multiclass"):
                 raise ValueError(f'strategy="top_up" needs classes, but y is {kind}.')
+            if rare := [
+                label for label, size in real[outcome].value_counts().items() if 0 < size < options["min_count"]
+            ]:
+                raise ValueError(
+                    f"{len(rare)} class(es) of y have fewer than min_count={options['min_count']} rows, which are too "
+                    "few to learn from. Merge them with others, drop them, or lower min_count."
+                )
             named["roles"] = {outcome: "category", **(named["roles"] or {})}
         self.model_ = GENERATORS[options["generator"]](**select(ModelOptions, options)).fit(real, **named)
         rows = self._topped_up(real, options["ratio"]) if is_top_up else self.model_.sample()

@@ -69,6 +69,7 @@ def test_bad_input_names_its_cause(hiring):
         ({}, (sparse.eye(1200), y), "before any one-hot encoder"),
         ({"strategy": "top_up"}, (X, X["skill"]), "needs classes"),
         ({"strategy": "top_up", "epsilon": 1}, hiring, "would protect nobody"),
+        ({"strategy": "top_up"}, (X, [2] * 3 + [0, 1, 1] * 399), "fewer than min_count=5 rows"),
         ({"strategy": "smote"}, hiring, "'replace', 'top_up'"),
         ({"generator": "ctgan"}, hiring, "'fair_diffuse_vqvae', 'rccgan'"),
         ({"outcome": "skill"}, hiring, "a name for y"),

@@ -195,7 +195,8 @@ def _synthesize_privately(args: Namespace, table: Untyped) -> None:
         return
     held = hold_out(args, table, HELD_OUT)
     model = fit_privately(args, replace(table, cells=table.cells[~held]))
-    synthetic = pd.concat(_write_rows(args, model, args.rows, keep=len(held)))
+    n_rows = args.rows or round(model.fitted.n_rows / (1 - HELD_OUT))
+    synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(held)))
     _say("The report reads the real rows, so the guarantee does not cover it.")
     real = table.typed(text_columns(args))[0].infer_objects()
     _report(args, real[~held], synthetic, real[held], model.provenance())

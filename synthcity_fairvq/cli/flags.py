@@ -139,7 +139,7 @@ _KEYWORD = re.compile(
     rf"""(?<![\w'"-])(?:({"|".join(name for name in _OPTIONS if "_" not in name)})=(?!\w)"""
     rf"""|({"|".join(name for name in _OPTIONS if "_" in name)})\b(?:=|(?!['"])))"""
 )
-_PHRASES = {"table.roles": "`fairvq inspect`", "table.rules": "`fairvq inspect`"}
+_PHRASES = {"table.roles": "`fairvq inspect`", "table.rules": "`fairvq inspect`", "(low, high)": "LOW..HIGH"}
 
 
 def as_options(message: str) -> str:

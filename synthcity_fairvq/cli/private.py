@@ -42,10 +42,7 @@ def fit_privately(args: Namespace, table: Untyped) -> Synthesizer:
     columns = columns_of(args, table.cells.iloc[:0], table.dialect)
     from synthcity_fairvq.synthesizer import GENERATORS
 
-    domain = {
-        name: [_label(text) for text in values] if isinstance(values, list) and not table.is_text(name) else values
-        for name, values in args.domain or ()
-    }
+    domain = {name: values if table.kind == "CSV" else _typed(values) for name, values in args.domain or ()}
     model = GENERATORS[args.generator](**chosen(args, ModelOptions) | {"group_shares": None, "domain": domain})
     stand_in = model.stand_in(table.cells, **columns)
     rows, args.dialect = replace(table, cells=stand_in.rows).typed(text_columns(args))
@@ -54,9 +51,10 @@ def fit_privately(args: Namespace, table: Untyped) -> Synthesizer:
     return model.fit_stand_in(replace(stand_in, rows=rows.infer_objects()), **columns_of(args, rows, args.dialect))
 
 
-def _label(text: str) -> Any:
-    """In a format whose cells have types, a label that spells a number or a flag is one."""
+def _typed(values: Any) -> Any:
+    """In a format whose cells have types, labels that all spell numbers or flags are such."""
     with suppress(ValueError, SyntaxError):
-        if isinstance(value := ast.literal_eval(text.title()), int | float):
-            return value
-    return text
+        if isinstance(values, list):
+            typed = [ast.literal_eval(text.title()) for text in values]
+            return typed if all(isinstance(each, int | float) for each in typed) else values
+    return values

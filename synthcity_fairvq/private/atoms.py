@@ -52,6 +52,10 @@ class Atoms:
         return 0.0 if self.surrogates else float(self.counts[-1] / self.counts.sum())
 
     @property
+    def is_constant(self) -> bool:
+        return np.count_nonzero(self.counts) == 1 and not (self.surrogates or len(self.histogram.low))
+
+    @property
     def role(self) -> str | None:
         """What the table layer must be told, since it could take the stand-in's cells for something else."""
         column = self.declared
@@ -75,12 +79,12 @@ class Atoms:
             dtype = DType("int64")  # room for a key in every row
         if dtype.categories is not None:
             levels = [*self.labels, *cells[~pd.isna(cells)]]
-            dtype = replace(dtype, categories=tuple(dict.fromkeys(levels)), ordered=dtype.ordered and self.is_in_order)
+            dtype = replace(dtype, categories=tuple(dict.fromkeys(levels)), ordered=dtype.ordered and self.is_listed)
         return build(cells, dtype)
 
     @property
-    def is_in_order(self) -> bool:
-        """Whether the labels come in the column's own order, which a Categorical's undeclared levels do not."""
+    def is_listed(self) -> bool:
+        """Whether the labels are the declared ones, and so in the column's own order."""
         return self.declared.labels is not None
 
     def _numbers(self, cells: Indices, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, cached_property
 from typing import Any
@@ -101,6 +101,12 @@ class Cells:
         """Each value's position in `keys`, or -1."""
         positions = {key: at for at, key in enumerate(keys)}
         return np.array([positions.get(key, -1) for key in self.keys], dtype=np.int64)
+
+    def spelt_as(self, labels: Sequence[Any]) -> Cells:
+        """With a label's key for each value that is written as it is, since 1 and "1" look alike in a file."""
+        keys = list(map(key_of, labels))
+        by_text, own = {str(key).strip('"'): key for key in keys}, set(keys)
+        return replace(self, keys=[k if k in own or k is None else by_text.get(k.strip('"'), k) for k in self.keys])
 
     def by_row(self, of_values: np.ndarray, missing: Any) -> np.ndarray:
         """What `of_values` has for each row's value. An infinite number is missing too."""

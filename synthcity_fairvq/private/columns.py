@@ -136,11 +136,13 @@ class _Survey:
     def _count_declared(self) -> None:
         column = self.column
         self.found = {str(key_of(label)): 0.0 for label in column.labels or ()}
+        self.cells = self.cells.spelt_as(column.labels or ())
         noisy = self._budget.counts(STEP, self._counts(), self._small)
-        if column.is_key and noisy[-1] > self._budget.clear(6, self._small):
+        # A list may leave out the rare labels of a column, but no group or class, and hardly most of its rows.
+        if noisy[-1] > max(self._budget.clear(6, self._small), 0 if column.is_key else noisy[:-2].sum()):
             raise ValueError(
-                f"Many rows of {column.name!r} hold a label that domain= does not list, so fairness could not cover "
-                "them. Check the spelling and the type of each label, and add any that is left out."
+                f"Many rows of {column.name!r} hold a value that domain= does not list. Check each label's spelling, "
+                "and add any that is left out. Bounds are no list, but written as (low, high)."
             )
         self._keep_others(noisy[-2:] * [1, not column.is_key])
         counts = nearest_counts(noisy[:-2], max(self._n_rows - self.n_missing - self.n_rest, 1))

@@ -52,7 +52,7 @@ def read_declarations(types: pd.DataFrame, named: FitOptions, domain: Mapping[An
         raise ValueError(
             "Under differential privacy, the protected columns and the outcome must be declared, or small groups would "
             f"vanish at random. Give the labels or the bounds of {listing(lacking)}, as in "
-            f"domain={{{lacking[0]!r}: ['A', 'B']}}. Take them from a codebook, not from the rows."
+            f"domain={{{lacking[0]!r}: ['A', 'B']}}, or (low, high) for bounds. Take them from a codebook."
         )
     return [_declared(name, empty, roles.get(name), domain.get(name), name in keys) for name, empty in types.items()]
 

@@ -82,7 +82,9 @@ def vote(column: Declared, cells: Cells, voting: Mask, budget: Budget, share: fl
         # Of the rows that no scale reads, a value's first counts towards identifiers, and its repeats towards labels.
         unread = ~np.any([np.zeros(len(values), dtype=bool), *reads.values()], axis=0)
         kinds = Counter(map(_surrogates_for, values[unread]))
-        scores |= {None: (rows[unread] - 1).sum()} | {kind: kinds[kind] for kind in get_args(Surrogates)}
+        # Labels get a start, so that where noise would decide, nothing is invented.
+        start = round(2 * budget.sigma(share))
+        scores |= {None: start + (rows[unread] - 1).sum()} | {kind: kinds[kind] for kind in get_args(Surrogates)}
     return list(scores)[budget.best(STEP, np.array(list(scores.values())), share / 2, monotonic=True)]
 
 

@@ -69,7 +69,8 @@ def release(frame: pd.DataFrame, named: FitOptions, settings: Settings) -> Stand
 
     # Nothing below reads a real row.
     ledger = Ledger(epsilon, delta, entity, budget.cap, n_rows, budget.steps)
-    announce(ledger, atoms, budget.threshold(first_look(len(columns), n_rows, budget)), sigma)
+    threshold = budget.threshold(first_look(len(columns), n_rows, budget))
+    announce(ledger, atoms, threshold, sigma, has_rules=not isinstance(settings["rules"], bool))
     drawn = mixture.draw(int(np.clip(TIMES_REAL * n_rows, FEWEST_ROWS, MOST_ROWS)), rng)
     drawn = redraw_outcome(drawn, mixture, marginals, rng)
     written: list[pd.Series] = []

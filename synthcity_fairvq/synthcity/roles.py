@@ -50,6 +50,11 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     if "outcome" in options:
         return of_target | chosen if options["outcome"] == target else chosen
 
+    if synthesizer.is_private and target not in (synthesizer.settings["domain"] or {}):
+        raise ValueError(
+            f"With epsilon=, the loader's target, {target!r}, needs its labels or bounds in domain=. "
+            "If it is not the outcome, set target_column."
+        )
     fair = is_fair(synthesizer.sampling_for(protected))
     # Naming a column as the outcome has it modelled, which an identifier or free text must never be.
     if not synthesizer.is_private and _is_identifier(

@@ -124,6 +124,22 @@ def test_declared_labels_and_bounds_hold_and_undeclared_rare_labels_are_pooled(c
     assert rows.town.value_counts(normalize=True).to_dict() == pytest.approx({"Leeds": 0.6, "(other)": 0.4}, abs=0.03)
 
 
+def test_every_loss_is_named_by_its_cause(caplog):
+    n = 3000
+    table = pd.DataFrame(
+        {
+            "zip": pd.Series([10001, "10001", "00501", "94110"] * (n // 4)),
+            "flag": [1] * 3 + [0] * (n - 3),
+            "pie": ["cherry"] * 300 + [None] * (n - 300),
+        }
+    )
+    rows = stand_in(table, domain={"zip": ["00501", "10001"]})
+    shares = {"10001": 0.5, "00501": 0.25, "(other)": 0.25}
+    assert rows.zip.value_counts(normalize=True).to_dict() == pytest.approx(shares, abs=0.03)
+    assert "domain= does not list come out as (other) or as missing in 'zip' (25%)" in caplog.text
+    assert "Every row gets the same value, or none, in 'flag'." in caplog.text
+
+
 def test_a_thin_tail_is_not_spread_over_its_whole_decade():
     counts = np.random.default_rng(0).geometric(0.22, (6000, 6)) - 1
     rows = stand_in(pd.DataFrame(counts), epsilon=1)
@@ -181,7 +197,8 @@ def test_types_and_spellings_are_measured():
         ({"epsilon": 1, "domain": {"score": (90, 10)}}, {}, "the lower first"),
         ({"epsilon": 1, "domain": {"score": ["high"]}}, {}, "values of its type, float64"),
         ({"epsilon": 1, "domain": {"email": ["a"]}}, {"entity": "email"}, "gets surrogates"),
-        ({"epsilon": 9, "domain": {"sex": ["f", "m"]}}, {"protected": "sex"}, "a label that domain= does not list"),
+        ({"epsilon": 9, "domain": {"sex": ["f", "m"]}}, {"protected": "sex"}, "a value that domain= does not list"),
+        ({"epsilon": 9, "domain": {"score": [10, 90]}}, {}, r"written as \(low, high\)"),
     ],
 )
 def test_a_mistake_is_named_with_no_real_value(staff, options, named, message):

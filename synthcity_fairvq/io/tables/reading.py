@@ -54,10 +54,6 @@ class Untyped:
     cells: pd.DataFrame
     dialect: Dialect
 
-    def is_text(self, name: str) -> bool:
-        """Whether the format or the column's type lets it hold nothing but text."""
-        return self.kind == "CSV" or isinstance(self.cells.dtypes.get(name), pd.StringDtype)
-
     def typed(self, text_columns: Collection[str], like: pd.DataFrame | None = None) -> tuple[pd.DataFrame, Dialect]:
         if self.kind == "parquet":
             return self.cells, self.dialect
