@@ -10,6 +10,8 @@ from synthcity_fairvq.private.atoms import Atoms
 from synthcity_fairvq.table import Indices
 
 RESOLUTIONS = (32, 12, 4)
+FINER, SIGMAS_FOR_FINER = 64, 2_000
+"""There are more bins yet where a column has this many rows to each unit of noise."""
 FEWEST_SIGMAS = 4
 
 
@@ -34,11 +36,12 @@ class Bins:
         held = held[np.lexsort((-atoms.counts[held], atoms.positions[held]))]
         counts, is_label = atoms.counts[held], np.isnan(atoms.positions[held])
         is_kept = atoms.declared.is_key and atoms.declared.labels is not None
-        finest = _merged(counts, is_label, RESOLUTIONS[0], 0 if is_kept else FEWEST_SIGMAS * sigma)
+        most = FINER if counts.sum() > SIGMAS_FOR_FINER * sigma else RESOLUTIONS[0]
+        finest = _merged(counts, is_label, most, 0 if is_kept else FEWEST_SIGMAS * sigma)
         of_atom = np.full(len(atoms.counts), -1)
         of_atom[held] = finest
         counts, is_label = np.bincount(finest, counts), np.bincount(finest, is_label) > 0
-        coarser = (_merged(counts, is_label, size, 0) for size in RESOLUTIONS[1:] if size < len(counts))
+        coarser = (_merged(counts, is_label, size, 0) for size in RESOLUTIONS if size < len(counts))
         return cls(of_atom, counts, (np.arange(len(counts)), *coarser))
 
     def of_rows(self, atoms: Indices) -> Indices:

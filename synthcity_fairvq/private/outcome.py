@@ -15,7 +15,7 @@ from synthcity_fairvq.private.mixture import Marginal, Mixture
 from synthcity_fairvq.table import Indices
 
 # The effects on the log-odds that are expected of a column and of a pair, to be divided among their bins.
-OF_COLUMN, OF_PAIR = 3.0, 1.0
+OF_COLUMN, OF_PAIR = 6.0, 1.0
 
 
 def redraw_outcome(
@@ -34,19 +34,20 @@ def redraw_outcome(
     features = encoder.fit_transform(np.column_stack([*singles, *(views[a] * sizes[b] + views[b] for a, b in pairs)]))
     widths = np.array([len(each) for each in encoder.categories_])
     terms, weight = np.repeat(np.arange(len(widths)), widths), mixture.n_rows / len(drawn)
-    effects = np.where(np.arange(len(widths)) < len(singles), OF_COLUMN, OF_PAIR) / widths
+    effects = (np.where(np.arange(len(widths)) < len(singles), OF_COLUMN, OF_PAIR) / widths)[terms]
 
-    # An effect is shrunk by how much of it the noise could explain. A second pass frees the terms that prove strong.
+    # An effect is shrunk by how much of it the noise could explain. A second pass frees what proves strong.
     rows = np.asarray(features.sum(0))[0]
     signal = np.sqrt(weight * rows * (1 - ((np.bincount(classes) / len(drawn)) ** 2).sum()) / 2) / marginals[0].sigma
     for _ in range(2):
-        scale = np.minimum(effects[terms] * signal, 3)
+        scale = np.minimum(effects * signal, 3)
         scaled = features @ sparse.diags(scale)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             model = LogisticRegression(C=weight).fit(scaled, classes)
-        found = np.bincount(terms, rows * ((model.coef_ * scale) ** 2).mean(0)) / len(drawn)
-        effects = np.maximum(effects, 2 * np.sqrt(found))
+        squares = ((model.coef_ * scale) ** 2).mean(0)
+        of_terms = np.bincount(terms, rows * squares) / len(drawn)
+        effects = np.maximum(effects, 2 * np.sqrt(np.maximum(of_terms[terms], 4 * squares)))
     redrawn, below = drawn.copy(), model.predict_proba(scaled).cumsum(1)[:, :-1]
     redrawn[:, outcome] = model.classes_[(rng.random((len(drawn), 1)) > below).sum(1)]
     return redrawn
