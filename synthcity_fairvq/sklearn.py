@@ -48,37 +48,64 @@ class FairSampler(BaseEstimator):
         check_choice("generator", options["generator"], GENERATORS)
         real, outcome = _joined(X, y, options["outcome"])
         named = select(FitOptions, options, {"outcome": outcome})
-        if is_top_up := options["strategy"] == "top_up":
-            if options["epsilon"]:
-                raise ValueError('strategy="top_up" returns the real rows too, so epsilon= would protect nobody.')
-            if (kind := type_of_target(y)) not in ("binary", "multiclass"):
-                raise ValueError(f'strategy="top_up" needs classes, but y is {kind}.')
-            if rare := [
-                label for label, size in real[outcome].value_counts().items() if 0 < size < options["min_count"]
-            ]:
-                raise ValueError(
-                    f"{len(rare)} class(es) of y have fewer than min_count={options['min_count']} rows, which are too "
-                    "few to learn from. Merge them with others, drop them, or lower min_count."
-                )
-            named["roles"] = {outcome: "category", **(named["roles"] or {})}
+        is_top_up, roles = options["strategy"] == "top_up", dict(named["roles"] or {})
+        if options["epsilon"] and is_top_up:
+            raise ValueError('strategy="top_up" returns the real rows too, so epsilon= would protect nobody.')
+        if not options["epsilon"]:  # under which `domain` says what the classes are
+            if (kind := type_of_target(y)) in ("binary", "multiclass") and roles.setdefault(
+                outcome, "category"
+            ) == "category":
+                _check_classes(real[outcome], options["min_count"])
+            elif is_top_up:
+                raise ValueError(f'strategy="top_up" needs classes, but y is {roles.get(outcome, kind)}.')
+        named["roles"] = roles
         self.model_ = GENERATORS[options["generator"]](**select(ModelOptions, options)).fit(real, **named)
-        rows = self._topped_up(real, options["ratio"]) if is_top_up else self.model_.sample()
+        drawn = self._lacking(real, options["ratio"]) if is_top_up else self.model_.sample()
+        rows = _usable(drawn, real, np.random.default_rng(options["random_state"]), reads_rows=not options["epsilon"])
+        if is_top_up:
+            rows = pd.concat([real.astype(rows.select_dtypes("category").dtypes), rows], ignore_index=True)
         target = rows.pop(outcome).rename(getattr(y, "name", None))
         return (
             rows if isinstance(X, pd.DataFrame) else rows.to_numpy(),
             target if isinstance(y, pd.Series) else target.to_numpy(),
         )
 
-    def _topped_up(self, real: pd.DataFrame, ratio: float) -> pd.DataFrame:
-        labels = real[self.model_.outcome]
-        sizes = labels.value_counts().loc[lambda counts: counts > 0]
+    def _lacking(self, real: pd.DataFrame, ratio: float) -> pd.DataFrame:
+        sizes = real[self.model_.outcome].value_counts().loc[lambda counts: counts > 0]
         lacking = (round(ratio * sizes.max()) - sizes).clip(lower=0)
         if not lacking.any():
-            return real
-        added = self.model_.sample(given=lacking.index.repeat(lacking).to_frame(index=False))
-        # The new rows lack the rare levels of a Categorical, and would otherwise turn it into plain objects.
-        categories = dict.fromkeys(real.select_dtypes("category"), "category")
-        return pd.concat([real, added], ignore_index=True).astype(categories | {labels.name: labels.dtype})
+            return real.iloc[:0]
+        return self.model_.sample(given=lacking.index.repeat(lacking).to_frame(index=False))
+
+
+def _check_classes(labels: pd.Series, min_count: int) -> None:
+    if n_rare := labels.value_counts().between(1, min_count - 1).sum():
+        raise ValueError(
+            f"{n_rare} class(es) of y have fewer than min_count={min_count} rows, and would be lost. Merge them with "
+            f"others, or lower min_count. If y is an amount, say so with roles={{{labels.name!r}: 'number'}}."
+        )
+
+
+def _usable(rows: pd.DataFrame, real: pd.DataFrame, rng: np.random.Generator, *, reads_rows: bool) -> pd.DataFrame:
+    """`rows` in a form that suits a model which will predict on rows like `real`.
+
+    A Categorical gets its levels back, since models read its codes. Where suppression has left missing values in a
+    column that had none, they are filled from its other rows.
+    """
+    rows = rows.copy()
+    for name, dtype in real.dtypes.items():
+        cells = rows[name]
+        is_full = real[name].notna().all() if reads_rows else isinstance(dtype, np.dtype) and dtype.kind in "iub"
+        if is_full and 0 < (missing := cells.isna()).sum() < len(cells):
+            cells = cells.fillna(
+                cells[~missing].sample(missing.sum(), replace=True, random_state=rng).set_axis(cells.index[missing])
+            )
+            cells = cells if dtype == "category" else cells.astype(dtype)
+        if isinstance(dtype, pd.CategoricalDtype):
+            levels = dtype.categories.append(cells.cat.categories.difference(dtype.categories))
+            cells = cells.cat.set_categories(levels, dtype.ordered)
+        rows[name] = cells
+    return rows
 
 
 def _joined(X: Any, y: Any, name: Hashable | None) -> tuple[pd.DataFrame, Hashable]:

@@ -17,7 +17,7 @@ from typing_extensions import Unpack
 from synthcity_fairvq import rccgan, vqdiffusion
 from synthcity_fairvq.common import check_choice, check_names
 from synthcity_fairvq.io.models import from_bytes, read_model, refusing_damage, to_bytes, write_model
-from synthcity_fairvq.neural import Engine
+from synthcity_fairvq.neural import Engine, choose_device
 from synthcity_fairvq.options import (
     DrawOptions,
     FitOptions,
@@ -274,7 +274,7 @@ class Synthesizer:
 
     @property
     def _device(self) -> torch.device:
-        return torch.device(self.settings["device"] or ("cuda" if torch.cuda.is_available() else "cpu"))
+        return choose_device(self.settings["device"])
 
     def _check_not_private(self, what: str) -> None:
         if self.is_private:

@@ -49,6 +49,24 @@ def test_top_up_keeps_the_real_rows_and_adds_likely_ones_of_the_rare_class(hirin
     assert (new_X["skill"][len(X) :] > 1.2).mean() > 0.9
 
 
+@pytest.mark.both_installs
+@pytest.mark.parametrize("strategy", ["replace", "top_up"])
+def test_rows_keep_the_types_and_the_classes_that_predict_will_meet(strategy):
+    rng, n = np.random.default_rng(0), 600
+    levels = pd.CategoricalDtype(["rare", "low", "high"], ordered=True)
+    X = pd.DataFrame(
+        {
+            "grade": pd.Series(["rare"] * 2 + ["low", "high"] * 299, dtype=levels),
+            "zip_code": np.where(rng.random(n) < 0.9, rng.choice([10115, 80331], n), 20000 + np.arange(n)),
+        }
+    )
+    y = rng.choice([0, 1, 10, 20, 30, 50], n, p=[0.5, *[0.1] * 5])
+    new_X, new_y = FairSampler(strategy=strategy, config={"trees": False}, **QUICK).fit_resample(X, y)
+    assert new_X.dtypes.equals(X.dtypes)
+    assert new_X.notna().all(axis=None)
+    assert set(new_y) <= set(y)
+
+
 def test_arrays_come_back_as_arrays_and_a_clone_repeats_them(hiring):
     X, y = np.c_[hiring[0]["sex"] == "M", hiring[0]["skill"]][:300], hiring[1].tolist()[:300]
     sampler = FairSampler(generator="rccgan", roles={0: "category"}, config={"trees": False}, **QUICK)
@@ -69,7 +87,7 @@ def test_bad_input_names_its_cause(hiring):
         ({}, (sparse.eye(1200), y), "before any one-hot encoder"),
         ({"strategy": "top_up"}, (X, X["skill"]), "needs classes"),
         ({"strategy": "top_up", "epsilon": 1}, hiring, "would protect nobody"),
-        ({"strategy": "top_up"}, (X, [2] * 3 + [0, 1, 1] * 399), "fewer than min_count=5 rows"),
+        ({}, (X, [2] * 3 + [0, 1, 1] * 399), "fewer than min_count=5 rows"),
         ({"strategy": "smote"}, hiring, "'replace', 'top_up'"),
         ({"generator": "ctgan"}, hiring, "'fair_diffuse_vqvae', 'rccgan'"),
         ({"outcome": "skill"}, hiring, "a name for y"),

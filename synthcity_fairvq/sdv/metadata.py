@@ -33,8 +33,8 @@ def _role_of_labels(cells: pd.Series, min_count: int) -> Role | None:
     counts = cells.value_counts()
     shared = counts[counts >= min_count].sum()
     if cells.dtype.kind != "O":
-        # If no code may be shown, a category would be an empty column.
-        return "category" if shared or counts.empty else "identifier"
+        # Codes that most rows have, but that nobody shares, are keys. As a category they would be an empty column.
+        return "identifier" if not shared and 2 * counts.sum() > len(cells) else "category"
     numbers = pd.to_numeric(counts.index.astype(object), errors="coerce")
     return "category" if numbers.notna().all() and 2 * shared > counts.sum() else None
 

@@ -11,6 +11,7 @@ OPTIONS = "--epsilon 100 --protected sex --outcome approved --favorable 1 --enti
 DOMAIN = "--domain sex=F,M --domain approved=0,1 --domain age=25..60 --config trees=false"
 
 
+@pytest.mark.both_installs
 def test_one_dirty_row_changes_neither_a_columns_type_nor_a_word_that_is_printed(fairvq, loans):
     def release(text):
         Path("real.csv").write_text(text, encoding="utf-8")

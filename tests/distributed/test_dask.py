@@ -158,6 +158,7 @@ def test_workers_do_not_inherit_the_device_of_the_calling_process(model, monkeyp
     pd.testing.assert_frame_equal(distributed.sample(model, 20, random_state=1).compute(), expected)
 
 
+@pytest.mark.both_installs
 def test_a_private_fit_reads_every_row_and_does_not_show_that_one_is_missing(tmp_path):
     pq.write_table(pa.table({"count": list(range(7)) * 60, "flag": [True, False] * 210}), tmp_path / "rows.parquet")
     model = FairDiffuseVQVAE(epsilon=30, epochs=1, config={"trees": False}, verbose=False)

@@ -237,3 +237,12 @@ def test_account_numbers_that_detection_calls_numerical_still_get_surrogates(hir
     synthesizer = RCCGANSynthesizer(Metadata.detect_from_dataframes({"people": table}), epochs=1)
     synthesizer.fit({"people": table})
     assert not synthesizer.sample(300)["people"]["Konto"].isin(table["Konto"]).any()
+
+
+def test_a_sparse_measure_that_detection_calls_ordinal_does_not_become_keys(hiring):
+    table = hiring[["skill"]].assign(dose=pd.Series([1.0, 2, 3, 5, 8, 13, 21, 34]))
+    columns = {"skill": {"sdtype": "numerical"}, "dose": {"sdtype": "ordinal"}}
+    metadata = Metadata.load_from_dict({"tables": {"t": {"columns": columns}}})
+    synthesizer = RCCGANSynthesizer(metadata, epochs=1, config={"trees": False}, verbose=False)
+    synthesizer.fit({"t": table})
+    assert synthesizer.sample(500)["t"]["dose"].isna().all()
