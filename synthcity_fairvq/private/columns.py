@@ -75,13 +75,8 @@ class _Survey:
     """
 
     def __init__(self, column: Declared, cells: Cells, n_rows: int, budget: Budget, share: float) -> None:
-        self.column, self.cells, self._n_rows, self._budget, self._small = (
-            column,
-            cells,
-            n_rows,
-            budget,
-            SMALL_QUERY * share,
-        )
+        self.column, self.cells, self._n_rows = column, cells, n_rows
+        self._budget, self._small = budget, SMALL_QUERY * share
         self.found, self.n_missing, self.n_rest = dict[str, float](), 0.0, 0.0
         self.scale = None if column.role in ("category", *SURROGATE_ROLES) else scale_of_type(column)
         self.surrogates: Surrogates | None = None

@@ -117,11 +117,15 @@ def _first_edges(scale: Scale) -> np.ndarray:
 
 
 def _trimmed(found: Histogram, clear: float, likely: float) -> Histogram:
-    """From the first count above `clear` to the last, and on either side for as long as counts are above `likely`."""
-    sure, gaps = np.flatnonzero(found.counts > clear), np.flatnonzero(found.counts <= likely)
-    if not len(sure):
+    """From the first count above `clear` to the last, and on through adjoining cells while they are above `likely`."""
+    if not len(sure := np.flatnonzero(found.counts > clear)):
         return NO_CELLS
-    return found[gaps[gaps < sure[0]].max(initial=-1) + 1 : gaps[gaps > sure[-1]].min(initial=len(found.counts))]
+    first, last, adjoins = sure[0], sure[-1], found.low[1:] == found.high[:-1]
+    while first > 0 and adjoins[first - 1] and found.counts[first - 1] > likely:
+        first -= 1
+    while last < len(adjoins) and adjoins[last] and found.counts[last + 1] > likely:
+        last += 1
+    return found[first : last + 1]
 
 
 def _vote_step(numbers: np.ndarray, found: Histogram, scale: Scale, budget: Budget, share: float) -> float:

@@ -48,10 +48,8 @@ def release(frame: pd.DataFrame, named: FitOptions, settings: Settings) -> Stand
     if entity is None and settings["rows_per_person"]:
         raise ValueError("rows_per_person needs to know who is who: name the ID of a person with entity=.")
     columns = read_declarations(frame.iloc[:0], named, settings["domain"] or {})
-    budget, rng = (
-        Budget(epsilon, delta, THRESHOLDS * len(columns), settings["min_count"]),
-        np.random.default_rng(settings["random_state"]),
-    )
+    budget = Budget(epsilon, delta, THRESHOLDS * len(columns), settings["min_count"])
+    rng = np.random.default_rng(settings["random_state"])
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # one odd cell could set off a warning of pandas' or NumPy's
