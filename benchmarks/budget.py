@@ -1,6 +1,6 @@
 """Accuracy, fidelity and parity under differential privacy, at each budget, beside AIM.
 
-    python benchmarks/budget.py fair_diffuse_vqvae --epsilons 0.3 1 3 10 --plot budget.png
+    python benchmarks/budget.py fair_diffuse_vqvae --epsilons 0.3 1 10 --plot budget.png
     python benchmarks/budget.py fair_diffuse_vqvae aim --tasks default compas --data FOLDER --python aim=PATH
 
 Each figure is of three fits, on three folds. Our generators are told only the protected column's labels and the
@@ -69,7 +69,7 @@ def plot(figures: pd.DataFrame, path: Path) -> None:
         axes.set_xticks(rows.epsilon, [f"{each:g}" for each in rows.epsilon])
         axes.minorticks_off()
         axes.spines[["top", "right"]].set_visible(False)
-    axes.set_ylim(0, 1)
+    axes.set_ylim(0, 1.05)
     axes.legend(frameon=False, loc="center right")
     figure.savefig(path, dpi=120)
 
