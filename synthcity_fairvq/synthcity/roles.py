@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
 from synthcity.plugins.core.dataloader import DataLoader
 
 from synthcity_fairvq.common import check_names, notify
@@ -36,6 +35,8 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
     """
     frame, target, fairness = loader.dataframe(), loader.target_column, synthesizer.sampling["fairness"]
     asked = fairness not in (None, "none")
+    if not synthesizer.is_private:  # or the error would tell the number of rows
+        check_size(frame)
     check_names([target], loader.columns, "target_column")
     # sensitive_features is Synthcity's privacy list, so by itself it must not switch fairness on.
     of_loader = loader.get_fairness_column() or (loader.sensitive_features if asked else None)
@@ -57,8 +58,8 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
         )
     fair = is_fair(synthesizer.sampling_for(protected))
     # Naming a column as the outcome has it modelled, which an identifier or free text must never be.
-    if not synthesizer.is_private and _is_identifier(
-        target, frame, select(TableOptions, synthesizer.settings, options)
+    if not synthesizer.is_private and target in identifiers_in(
+        frame, **select(TableOptions, synthesizer.settings, options)
     ):
         if fair:
             raise ValueError(
@@ -71,8 +72,3 @@ def assign_roles(synthesizer: Synthesizer, loader: DataLoader, options: Mapping[
             f"{target!r} is the last column, Synthcity's default target. If it is not the outcome, set target_column."
         )
     return of_target | chosen
-
-
-def _is_identifier(name: Hashable, frame: pd.DataFrame, options: TableOptions) -> bool:
-    check_size(frame)
-    return name in identifiers_in(frame, **options)

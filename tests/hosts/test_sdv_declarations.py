@@ -18,7 +18,7 @@ from sdv.metadata.errors import InvalidMetadataError
 from sdv.sampling import Condition
 from sdv.single_table import base
 
-from synthcity_fairvq.sdv import RCCGANSynthesizer, suppression, synthesizers
+from synthcity_fairvq.sdv import RCCGANSynthesizer, private, suppression, synthesizers
 from synthcity_fairvq.sdv.hooks import HOOKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sdv")
@@ -120,9 +120,13 @@ def test_the_import_fails_if_sdv_stops_calling_a_hook(monkeypatch):
 
 
 def test_every_private_name_of_sdvs_that_we_set_is_checked():
-    ours = {*vars(suppression.SuppressingSynthesizer), *vars(synthesizers.SingleTableSynthesizer)}
-    for module in (suppression, synthesizers):
+    classes = (suppression.SuppressingSynthesizer, private.PrivateSynthesizer, synthesizers.SingleTableSynthesizer)
+    ours = {name for cls in classes for name in vars(cls)}
+    for module in (suppression, private, synthesizers):
         nodes = ast.walk(ast.parse(inspect.getsource(module)))
         ours |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
     theirs = {node.attr for node in ast.walk(ast.parse(inspect.getsource(base))) if isinstance(node, ast.Attribute)}
-    assert {name for name in ours & theirs if name[0] == "_" and name[1] != "_"} == set(HOOKS) - {"validate"}
+    assert {name for name in ours & theirs if name[0] == "_" and name[1] != "_"} == set(HOOKS) - {
+        "preprocess",
+        "validate",
+    }
