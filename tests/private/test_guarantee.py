@@ -139,6 +139,7 @@ def test_no_cell_however_odd_raises_or_changes_how_others_are_read():
 
 @pytest.mark.filterwarnings("error")
 def test_the_extremes_of_each_type_raise_nothing(staff):
+    staff = staff.astype({"start": "datetime64[ns]"})  # or under pandas 3 an extreme would change the column's type
     table = pd.DataFrame({"day": staff.start.dt.tz_localize("Asia/Tokyo"), "next": staff.start, "number": staff.score})
     table["wait"], table["count"] = staff.start - staff.start.min(), staff.score.astype(int)
     extremes = [
