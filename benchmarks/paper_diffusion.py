@@ -18,12 +18,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 from paper_metrics import dcr, quality, table_parity, utility
 from paper_tables import Task, load_task, read_arguments
 from threadpoolctl import threadpool_limits
 
 from synthcity_fairvq import FairDiffuseVQVAE, load
+from synthcity_fairvq.neural import choose_device
 from synthcity_fairvq.synthesizer import Synthesizer
 from synthcity_fairvq.table import Known
 
@@ -37,7 +37,7 @@ def path_of(args: argparse.Namespace, table: str, seed: int, part: str) -> Path:
 
 def redrawn(model: Synthesizer, guidance: float, n: int) -> float:
     """The share of rows that come out in another group than was asked for. `sample` draws those again."""
-    fitted, device = model.fitted, torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    fitted, device = model.fitted, choose_device(None)
     wanted, nothing = np.arange(n) % len(fitted.groups.names), Known.nothing(n, len(model.table.columns))
     values = fitted.engine.sample(nothing, np.random.default_rng(0), device, groups=wanted, guidance=guidance)
     return float((fitted.groups.of(values) != wanted).mean())

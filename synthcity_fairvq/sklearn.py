@@ -48,17 +48,16 @@ class FairSampler(BaseEstimator):
         check_choice("generator", options["generator"], GENERATORS)
         real, outcome = _joined(X, y, options["outcome"])
         named = select(FitOptions, options, {"outcome": outcome})
-        is_top_up, roles = options["strategy"] == "top_up", dict(named["roles"] or {})
+        is_top_up = options["strategy"] == "top_up"
         if options["epsilon"] and is_top_up:
             raise ValueError('strategy="top_up" returns the real rows too, so epsilon= would protect nobody.')
         if not options["epsilon"]:  # under which `domain` says what the classes are
-            if (kind := type_of_target(y)) in ("binary", "multiclass") and roles.setdefault(
-                outcome, "category"
-            ) == "category":
+            kind, roles = type_of_target(y), named["roles"] or {}
+            if kind in ("binary", "multiclass") and roles.get(outcome, "category") == "category":
                 _check_classes(real[outcome], options["min_count"])
+                named["roles"] = {**roles, outcome: "category"}
             elif is_top_up:
                 raise ValueError(f'strategy="top_up" needs classes, but y is {roles.get(outcome, kind)}.')
-        named["roles"] = roles
         self.model_ = GENERATORS[options["generator"]](**select(ModelOptions, options)).fit(real, **named)
         drawn = self._lacking(real, options["ratio"]) if is_top_up else self.model_.sample()
         rows = _usable(drawn, real, np.random.default_rng(options["random_state"]), reads_rows=not options["epsilon"])

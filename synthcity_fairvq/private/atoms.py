@@ -98,8 +98,10 @@ class Atoms:
                 to_grid(np.floor(drawn / found.step + 1e-9) * found.step, found.step) if found.step else drawn
             )
         places = max(0, -int(Decimal(repr(found.step or 1e-6)).normalize().as_tuple().exponent))
-        if isinstance(scale, NumberText | Decimals):
-            scale = replace(scale, places=(places, places)) if isinstance(scale, NumberText) else Decimals(places)
+        if isinstance(scale, NumberText):
+            scale = replace(scale, places=(places, places))
+        elif isinstance(scale, Decimals):
+            scale = Decimals(places)
         elif isinstance(scale, Numbers) and not self.declared.is_typed:
             scale = Numbers(whole=places == 0)
         elif isinstance(scale, Numbers):

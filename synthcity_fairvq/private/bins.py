@@ -35,7 +35,7 @@ class Bins:
         # Numbers join their neighbours, and labels those of like size. The two never join each other.
         held = held[np.lexsort((-atoms.counts[held], atoms.positions[held]))]
         counts, is_label = atoms.counts[held], np.isnan(atoms.positions[held])
-        is_kept = atoms.declared.is_key and atoms.declared.labels is not None
+        is_kept = atoms.declared.is_key and atoms.is_listed
         most = FINER if counts.sum() > SIGMAS_FOR_FINER * sigma else RESOLUTIONS[0]
         finest = _merged(counts, is_label, most, 0 if is_kept else FEWEST_SIGMAS * sigma)
         of_atom = np.full(len(atoms.counts), -1)

@@ -16,7 +16,7 @@ from synthcity_fairvq.private.denoising import nearest_counts
 from synthcity_fairvq.private.formats import Surrogates, public_profile, scale_of_type, vote
 from synthcity_fairvq.private.gaps import Anchor, Gap, find_gap
 from synthcity_fairvq.private.histogram import NO_CELLS, measure_histogram, nearest
-from synthcity_fairvq.table import SURROGATE_ROLES, Indices, Scale, names_a_code, names_a_key
+from synthcity_fairvq.table import SURROGATE_ROLES, Indices, Scale, names_a_code, names_a_key, nullable
 
 STEP = "labels and frequent values"
 FIRST_LOOKS = 0.06
@@ -117,11 +117,8 @@ class _Survey:
         return np.bincount(self.cells.by_row(np.where(at < 0, size + 1, at), size), minlength=size + 2)
 
     def _keep_others(self, noisy: np.ndarray) -> None:
-        dtype = self.column.dtype
-        is_never_missing = (
-            dtype.categories is None and isinstance(dtype.pandas, np.dtype) and dtype.pandas.kind in "iub"
-        )
-        self.n_missing, self.n_rest = noisy * (noisy > self._budget.clear(3, self._small)) * [not is_never_missing, 1]
+        can_be_missing = nullable(self.column.dtype) == self.column.dtype
+        self.n_missing, self.n_rest = noisy * (noisy > self._budget.clear(3, self._small)) * [can_be_missing, 1]
 
     def _count_others(self) -> None:
         self._keep_others(self._budget.counts(STEP, self._counts()[-2:], self._small))

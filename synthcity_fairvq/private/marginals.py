@@ -23,6 +23,7 @@ def measure_marginals(codes: Indices, mixture: Mixture, budget: Budget) -> list[
     """Spend what is left of the budget, and fit `mixture`. `codes` has each real row's finest bins, or -1."""
     layout, marginals = mixture.layout, list[Marginal]()
     real, sizes, columns = _tables(codes, layout), np.diff(layout.view_starts), layout.view_columns
+    pooled = real.sum(0)
     first, second = np.nonzero((columns[:, None] < columns) & (sizes[:, None] > 1) & (sizes > 1))
     n_varying = max(len(set(columns[sizes > 1])), 1)
 
@@ -30,7 +31,7 @@ def measure_marginals(codes: Indices, mixture: Mixture, budget: Budget) -> list[
     finest = np.unique(columns, return_index=True)[1]
     for a in finest[sizes[finest] > 1]:
         b = layout.total if layout.outcome in (None, columns[a]) else finest[layout.outcome]
-        noisy = budget.counts("single columns by the outcome", real[:, layout.views[a], layout.views[b]].sum(0), share)
+        noisy = budget.counts("single columns by the outcome", pooled[layout.views[a], layout.views[b]], share)
         marginals.append(Marginal(a, b, noisy[None], budget.sigma(share)))
     mixture.fit(marginals, STEPS)
 
@@ -38,13 +39,14 @@ def measure_marginals(codes: Indices, mixture: Mixture, budget: Budget) -> list[
     signal = mixture.n_rows / budget.sigma(budget.left)
     n_tables = int(np.clip(n_varying * (signal / SIGNAL_PER_TABLE) ** 0.5, 1, MOST_PER_COLUMN * n_varying))
     n_tables = min(n_tables, REFITS * n_varying * (n_varying - 1) // 2)
-    share, sigma = budget.left / max(n_tables, 1), budget.sigma((1 - CHOOSING) * budget.left / max(n_tables, 1))
+    share = budget.left / max(n_tables, 1)
+    sigma = budget.sigma((1 - CHOOSING) * share)
     noise = (np.sqrt(2 / np.pi) * sigma * sizes[first] * sizes[second]).round().astype(np.int64)
     can_split = (columns[first] != layout.outcome) & (columns[second] != layout.outcome) & (layout.n_classes > 1)
     for batch in np.array_split(np.arange(n_tables), min(REFITS, n_tables)) if n_tables else ():
         expected = mixture.tables()
-        # Whole numbers, of which only `real` is private, so that a row moves each score by at most one.
-        whole = _block_sums(np.abs(real.sum(0) - expected.sum(0).round().astype(np.int64)), layout)
+        # Whole numbers, of which only the real counts are private, so that a row moves each score by at most one.
+        whole = _block_sums(np.abs(pooled - expected.sum(0).round().astype(np.int64)), layout)
         split = _block_sums(np.abs(real[:-1] - expected.round().astype(np.int64)).sum(0), layout)
         scores = np.stack([whole[first, second] - noise, split[first, second] - layout.n_classes * noise])
         is_open = np.stack([np.ones_like(can_split), can_split])

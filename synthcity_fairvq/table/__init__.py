@@ -40,7 +40,6 @@ from synthcity_fairvq.table.rows import (
     Mask,
     TrainingRows,
     Values,
-    float_noise,
     to_grid,
 )
 from synthcity_fairvq.table.summary import people_line
@@ -107,7 +106,6 @@ __all__ = [
     "evaluate",
     "find_spikes",
     "fit_table",
-    "float_noise",
     "head_counts",
     "identifiers_in",
     "invented",
