@@ -1,4 +1,4 @@
-"""What every other package uses: messages, checks of arguments, and files that appear whole."""
+"""What every other package uses: messages, checks of arguments, threads, and files that appear whole."""
 
 from synthcity_fairvq.common.atomic import replacing
 from synthcity_fairvq.common.checks import (
@@ -16,6 +16,7 @@ from synthcity_fairvq.common.checks import (
 )
 from synthcity_fairvq.common.notices import listing, notify, silenced, suggest
 from synthcity_fairvq.common.optional import require
+from synthcity_fairvq.common.threads import side_by_side, together
 
 __all__ = [
     "Count",
@@ -33,6 +34,8 @@ __all__ = [
     "notify",
     "replacing",
     "require",
+    "side_by_side",
     "silenced",
     "suggest",
+    "together",
 ]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -202,9 +203,11 @@ class Probe:
     BINS = 64
 
     def __init__(self, features: Features, generated: Values, real: Values, objective: str) -> None:
-        self._train, self._real = features.matrix(generated, bins=self.BINS), features(real)
+        self._matrix = cache(lambda _thread: features.matrix(generated, bins=self.BINS))  # a matrix holds its labels
+        self._real = features(real)
         self._settings = {"objective": objective, "learning_rate": 0.5, "max_depth": 5, "max_bin": self.BINS}
 
     def __call__(self, targets: np.ndarray) -> np.ndarray:
-        self._train.set_label(targets)
-        return margins(xgb.train(self._settings, self._train, 30 if targets.shape[1] == 1 else 12), self._real)
+        train = self._matrix(threading.get_ident())
+        train.set_label(targets)
+        return margins(xgb.train(self._settings, train, 30 if targets.shape[1] == 1 else 12), self._real)

@@ -60,19 +60,20 @@ class Cut(NamedTuple):
     comparisons: Sequence[Comparison]
     enough: float = 1.0
 
-    def select(self, scores: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How far each row is selected, and the slope of that in its score. `ordered` has the scores sorted.
+    def select(self, scores: np.ndarray, ordered: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """How far each row is selected, and the slope of that in its score. Cuts can share the `ordered` scores.
 
         Rows near the cut-off count in part, which steadies small groups' rates and gives the solver a slope.
         """
         below, reach = -self.rate % 1, WINDOW * min(abs(self.rate), 1 - abs(self.rate), 0.25)
-        low, cut, high = ordered[(np.array([below - reach, below, below + reach]) * (len(scores) - 1)).astype(int)]
+        places = (np.array([below - reach, below, below + reach]) * (len(scores) - 1)).astype(int)
+        low, cut, high = (np.partition(scores, places) if ordered is None else ordered)[places]
         width = np.float32(np.sign(self.rate) * max(high - low, 0.1))  # a smaller gap in scores is lost on a model
         selected = (0.5 + (scores - cut) / width).clip(0, 1)
         return selected, ((selected > 0) & (selected < 1)) / width
 
     def selections(self, scores: np.ndarray) -> list[Selections]:
-        selected = self.select(scores, np.sort(scores))[0]
+        selected = self.select(scores)[0]
         return [each.of(selected) for each in self.comparisons]
 
     def excesses(self, scores: np.ndarray) -> np.ndarray:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.special import expit, logit
 
+from synthcity_fairvq.common import side_by_side
 from synthcity_fairvq.fairness.boosting import expired
 from synthcity_fairvq.fairness.classes import MOST_CLASSES, Classes
 from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE, Comparison, Cut
@@ -84,7 +86,11 @@ def _aims(
 ) -> tuple[Aim, ...]:
     """If time runs out, the `usual` repair serves every rate."""
     cuts = {rate: readings.selecting(rate) for rate in AIMED_RATES.tolist()}
-    aims = [aimed(tuner, *each, usual, findings) for each in cuts.items() if not expired(tuner.deadline)]
+
+    def in_time(rate: float) -> list[Aim]:
+        return [] if expired(tuner.deadline) else [aimed(tuner, rate, cuts[rate], usual, findings)]
+
+    aims = chain.from_iterable(side_by_side(partial(in_time, rate) for rate in cuts))
     return tuple((findings.aim(*each, usual) for each in cuts.items()) if expired(tuner.deadline) else aims)
 
 

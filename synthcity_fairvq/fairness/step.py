@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
 
+from synthcity_fairvq.common import side_by_side
 from synthcity_fairvq.fairness.boosting import Scorer, share_of
 from synthcity_fairvq.fairness.comparisons import FEWEST_PEOPLE
 from synthcity_fairvq.fairness.continuous import Continuous
@@ -103,11 +105,9 @@ class OutcomeStep:
             cautions += group_leaks(sample, real_group, guessed_groups(groups), proxy.expected(sample.real.values))
         problem = Problem(sample, groups, model, proxy, gaps, rng)
         tuner, signs = Tuner(problem, model, deadline), kind.signs(favorable)
-        plans = {
-            "demographic_parity": (parity := plan_parity(tuner, signs)),
-            "equalized_odds": plan_odds(tuner, signs, both=True),
-            "equal_opportunity": plan_odds(tuner, signs, both=False),
-        }
+        odds = (partial(plan_odds, tuner, signs, both=both) for both in (True, False))
+        parity, equalized, opportunity = side_by_side([partial(plan_parity, tuner, signs), *odds])
+        plans = {"demographic_parity": parity, "equalized_odds": equalized, "equal_opportunity": opportunity}
         if isinstance(kind, Continuous) and parity.repair and parity.repair.levels:
             kind = kind.levelling(problem.start, problem.generated, parity.repair, len(groups.names))
         return cls(groups, outcome, plans, kind, model.scorer, model.redraws, proxy, gaps, tuple(cautions))

@@ -56,11 +56,9 @@ class Run:
     stages: list[Stage] = field(default_factory=list)
 
     @classmethod
-    def under(
-        cls, settings: Settings, device: torch.device, rng: np.random.Generator, deadline: float | None, *, each: float
-    ) -> Run:
+    def under(cls, settings: Settings, device: torch.device, rng: np.random.Generator, deadline: float | None) -> Run:
         chosen = settings["verbose"], settings["epochs"], settings["batch_size"], settings["lr"]
-        return cls(device, rng, deadline, *chosen, overrides=settings["config"] or {}, rows_each=each)
+        return cls(device, rng, deadline, *chosen, overrides=settings["config"] or {})
 
     def cap(self, steps: int, n_rows: int, batch_size: int) -> int:
         """`steps`, or fewer if the user's `epochs` says so."""

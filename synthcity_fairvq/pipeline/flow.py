@@ -7,27 +7,31 @@ sample:  draw → calibrate → apply fairness → derive and write back
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 import torch
 
-from synthcity_fairvq.common import notify
+from synthcity_fairvq.common import notify, side_by_side, together
 from synthcity_fairvq.fairness import OutcomeStep, allot
-from synthcity_fairvq.neural import Grouping, Run, Train
+from synthcity_fairvq.neural import Engine, Grouping, Run, Train
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
 from synthcity_fairvq.private import Ledger
-from synthcity_fairvq.table import Indices, Known, Mask, Values, cap_rows, fit_table
-from synthcity_fairvq.trees import BROKEN, ample_rows, fit_chain, resample, teacher_rows
+from synthcity_fairvq.table import Indices, Known, Mask, TrainingRows, Values, cap_rows, fit_table
+from synthcity_fairvq.trees import BROKEN, Chain, ample_rows, fit_chain, resample, teacher_rows
 
 # Of max_seconds, what the generator may take with and without an outcome model to follow it.
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
 # And what the trees may take, which is more where they are the networks' teacher.
 SHARE_OF_TREES, SHARE_OF_TEACHER = 0.25, 0.6
+PART = 12_500
+"""The most rows that one thread draws at a time."""
 
 
 class TreeConfig(Protocol):
@@ -56,26 +60,38 @@ def fit_pipeline(
     table, rows = fit_table(frame, keep=modelled_columns(named), search=search, quiet=bool(privacy), rng=rng, **options)
     rows = cap_rows(rows, rng)
     groups, obstacle = find_groups(table, rows, named, sampling)
-    chain, is_taught, is_hurried = None, rows.n_people < config.teacher_people, False
-    if config.trees:
-        until = budget and began + budget * (SHARE_OF_TEACHER if is_taught else SHARE_OF_TREES)
-        chain = fit_chain(table, rows, groups.columns, rng, calendars=settings["rules"] is not False, deadline=until)
-        is_hurried = until is not None and time.monotonic() > until
+    is_taught = config.trees and rows.n_people < config.teacher_people
+    has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
+    until = budget and began + budget * (SHARE_OF_TEACHER if is_taught else SHARE_OF_TREES)
+    run = Run.under(settings, device, rng, budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE))
+
+    def grow(rng: np.random.Generator) -> Chain:
+        return fit_chain(table, rows, groups.columns, rng, calendars=settings["rules"] is not False, deadline=until)
+
+    def learn(taught: TrainingRows) -> Engine:
+        run.rows_each = len(taught.values) / len(rows.values)
+        with torch.enable_grad():
+            return train(taught, Grouping(groups.of(taught.values), len(groups.names), groups.columns), run)
 
     # Train. The networks never see the rows of a small table, which they would learn by heart.
-    taught = teacher_rows(chain, table, rows, rng) if chain is not None and is_taught else rows
-    has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
-    deadline = budget and began + budget * (SHARE_BEFORE_STEP if has_step else SHARE_ALONE)
-    run = Run.under(settings, device, rng, deadline, each=len(taught.values) / len(rows.values))
-    with torch.enable_grad():
-        engine = train(taught, Grouping(groups.of(taught.values), len(groups.names), groups.columns), run)
+    chain, is_hurried, for_trees = None, False, rng if is_taught else rng.spawn(1)[0]
+    if not config.trees:
+        engine = learn(rows)
+    elif is_taught or until:  # under a budget, training takes whatever time the trees leave
+        chain = grow(for_trees)
+        is_hurried = until is not None and time.monotonic() > until
+        engine = learn(teacher_rows(chain, table, rows, rng) if is_taught else rows)
+    else:
+        engine, chain = together(partial(learn, rows), partial(grow, for_trees))
     if is_hurried or any(stage.stopped == "time budget" for stage in run.stages):
         notify(f"max_seconds={budget:g} cut training short: a longer fit gives more faithful rows.")
 
     # Calibrate: set the generator's distributions beside the real ones, in every leaf of the trees.
     if chain is not None:
         trial = Known.nothing(ample_rows(rows) // (2 if budget else 1), len(table.columns))
-        drawn = engine.sample(trial, rng, device, groups=None, guidance=1.0)
+        drawn = _in_parts(
+            lambda known, _, rng: engine.sample(known, rng, device, groups=None, guidance=1.0), trial, None, rng
+        )
         chain = chain.calibrated(drawn, table, rng, taught=is_taught)[0]
     pipeline = Pipeline(
         table, named, groups, groups.real_shares, engine, chain, None, obstacle, run.stages, n_rows, privacy
@@ -113,6 +129,34 @@ def generate(
     device: torch.device,
 ) -> Values:
     """The generator's rows, calibrated by the trees and made to keep the table's rules."""
+    return _in_parts(partial(_generate, pipeline, guidance, device), known, groups, rng)
+
+
+def _in_parts(
+    make: Callable[[Known, Indices | None, np.random.Generator], Values],
+    known: Known,
+    groups: Indices | None,
+    rng: np.random.Generator,
+) -> Values:
+    """Many rows are made in parts, side by side. The parts do not depend on the number of cores."""
+    if len(known) <= PART:
+        return make(known, groups, rng)
+    parts = np.array_split(np.arange(len(known)), 2 * -(-len(known) // (2 * PART)))
+    tasks = (
+        partial(make, known[rows], None if groups is None else groups[rows], own)
+        for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)
+    )
+    return np.concatenate(side_by_side(tasks))
+
+
+def _generate(
+    pipeline: Pipeline,
+    guidance: float,
+    device: torch.device,
+    known: Known,
+    groups: Indices | None,
+    rng: np.random.Generator,
+) -> Values:
     table, engine, chain = pipeline.table, pipeline.engine, pipeline.chain
     if chain is None:
         return table.enforce(engine.sample(known, rng, device, groups=groups, guidance=guidance), known.fixed, rng)

@@ -54,7 +54,7 @@ class Config:
     score_noise: tuple[Positive, Positive] = (0.6, 1.4)  # (c, p): scores get the noise c σ^p, as their detail is finer
     group_dropout: Share = 0.1
     conditioned_share: Share = 0.3
-    refiner_steps: PositiveCount = 2400
+    refiner_steps: PositiveCount = 1400
     refiner_epochs: PositiveCount = 400
     checks_each_epoch: bool = False  # or twenty times a stage
     patience: PositiveCount = 3
@@ -83,13 +83,14 @@ class Config:
         """Smaller networks, coarser codes and warier stopping where few rows make it easy to learn the rows."""
         size = n_rows / 30_000
         # A short schedule that ends annealed memorises less, for its fidelity, than a long one that is stopped early.
-        length = min(max(size**0.7, 0.3), size**0.15, 2)
+        length = min(max(size**0.3, 0.5), 2.3)
         return self._scaled(
             fixed,
             n_codes=min(self.n_codes, 2 ** max(2, round(math.log2(n_rows / 100) / 2 + 0.5))),
             memory_penalty=self.memory_penalty * min(size**-0.65, 16),
             lr=self.lr * min(max(size, 0.01) ** 0.3, 1),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * (2 * size) ** 0.25))),
+            n_blocks=min(self.n_blocks, 2 if size < 3 else 3),
             batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
             refiner_steps=round(self.refiner_steps * length),
         )

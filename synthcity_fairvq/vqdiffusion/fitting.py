@@ -1,4 +1,4 @@
-"""Training FairDiffuseVQVAE: the autoencoder, then the prior, then the refiner. No loss has a fairness term."""
+"""Training FairDiffuseVQVAE: the autoencoder, then the prior and the refiner. No loss has a fairness term."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synthcity_fairvq.common import side_by_side
 from synthcity_fairvq.neural import (
     Encoding,
     Grouping,
@@ -56,8 +57,10 @@ def fit_diffusion(config: Config, rows: TrainingRows, grouping: Grouping, run: R
         return FittedDiffusion(config, encoding, grouping.n_groups, {})
     trainer = Trainer(config, encoding, rows, grouping, run)
     trainer.train_autoencoder()
-    trainer.train_prior()
-    trainer.train_refiner()
+    # Both need only the autoencoder's tokens.
+    aside = trainer.aside()
+    side_by_side([trainer.train_refiner, *[aside.train_prior] * bool(config.prior_steps)])
+    run.stages[-1:-1] = aside.run.stages
     networks, groups = trainer.networks, np.sort(grouping.of_row)
 
     def trial(n: int) -> tuple[Indices, np.ndarray]:
@@ -100,6 +103,13 @@ class Trainer:
         )
         counts = torch.bincount((self.codes + self.networks.segments.starts).flatten(), minlength=sum(encoding.sizes))
         autoencoder.baseline[: len(counts)] = ((counts + 0.5) / len(codes)).log()
+
+    def aside(self) -> Trainer:
+        """A trainer of the same networks for another thread, with its own random numbers and history."""
+        other = copy.copy(self)
+        other.run = replace(self.run, rng=self.run.rng.spawn(1)[0], verbose=False, stages=[])
+        other.generator = torch_generator(other.run.rng, self.run.device)
+        return other
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.run.device)
@@ -224,15 +234,14 @@ class Trainer:
 
     def train_prior(self) -> None:
         config, prior = self.config, self.networks.prior
-        if prior is None:
-            return
+        assert prior is not None
         sequences = self._sequences()
 
         def loss(network: CodePrior, index: Tensor, cells: Cells, generator: torch.Generator) -> Tensor:
             return network.loss(cells, sequences[index]).mean()
 
         steps = self._steps(config.prior_steps, config.refiner_epochs)
-        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.13, conditioned_share=0.75)
+        self._train("prior", prior, loss, steps, lr=2 * config.lr, time_share=0.5, conditioned_share=0.75)
 
     def train_refiner(self) -> None:
         config, networks = self.config, self.networks
@@ -257,5 +266,5 @@ class Trainer:
         steps = self._steps(config.refiner_steps, config.refiner_epochs)
         lr = self.run.lr or config.lr
         self._train(
-            "refiner", networks.refiner, loss, steps, lr=lr, time_share=0.85, conditioned_share=config.conditioned_share
+            "refiner", networks.refiner, loss, steps, lr=lr, time_share=0.75, conditioned_share=config.conditioned_share
         )
