@@ -11,6 +11,7 @@ from synthcity_fairvq.fairness import Groups, OutcomeStep
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.neural import Engine, Stage
 from synthcity_fairvq.options import FitOptions, Sampling, select
+from synthcity_fairvq.pipeline.critic import Critic
 from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.table import Table
 from synthcity_fairvq.trees import Chain
@@ -27,6 +28,7 @@ class Pipeline:
         learnt_shares: (groups,), of the training rows. Those in `groups` may since have been weighed.
         obstacle: Why fairness cannot be switched on, if it cannot.
         privacy: The ledger of a private fit. `n_rows` is then its noisy count.
+        critic: What rejects the least real of the calibrated rows. None where they are hard to tell from real ones.
         keys_follow_request: False in version 1 files, where a seed alone decides the keys.
     """
 
@@ -41,6 +43,7 @@ class Pipeline:
     stages: list[Stage]
     n_rows: int
     privacy: Ledger | None
+    critic: Critic | None = None
     keys_follow_request: bool = True
 
     def __post_init__(self) -> None:

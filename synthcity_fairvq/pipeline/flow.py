@@ -7,7 +7,6 @@ sample:  draw → calibrate → apply fairness → derive and write back
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Protocol
@@ -16,12 +15,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from synthcity_fairvq.common import notify, side_by_side, together
+from synthcity_fairvq.common import notify, together
 from synthcity_fairvq.fairness import OutcomeStep, allot
 from synthcity_fairvq.neural import Engine, Grouping, Run, Train
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
+from synthcity_fairvq.pipeline.critic import Critic
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
+from synthcity_fairvq.pipeline.parts import in_parts
 from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.table import Indices, Known, Mask, TrainingRows, Values, cap_rows, fit_table
 from synthcity_fairvq.trees import BROKEN, Chain, ample_rows, fit_chain, resample, teacher_rows
@@ -30,8 +31,6 @@ from synthcity_fairvq.trees import BROKEN, Chain, ample_rows, fit_chain, resampl
 SHARE_BEFORE_STEP, SHARE_ALONE = 0.75, 0.9
 # And what the trees may take, which is more where they are the networks' teacher.
 SHARE_OF_TREES, SHARE_OF_TEACHER = 0.25, 0.6
-PART = 12_500
-"""The most rows that one thread draws at a time."""
 
 
 class TreeConfig(Protocol):
@@ -87,15 +86,22 @@ def fit_pipeline(
         notify(f"max_seconds={budget:g} cut training short: a longer fit gives more faithful rows.")
 
     # Calibrate: set the generator's distributions beside the real ones, in every leaf of the trees.
+    pipeline = Pipeline(
+        table, named, groups, groups.real_shares, engine, None, None, obstacle, run.stages, n_rows, privacy
+    )
     if chain is not None:
         trial = Known.nothing(ample_rows(rows) // (2 if budget else 1), len(table.columns))
-        drawn = _in_parts(
-            lambda known, _, rng: engine.sample(known, rng, device, groups=None, guidance=1.0), trial, None, rng
+        raw = in_parts(
+            lambda known, _, own: engine.sample(known, own, device, groups=None, guidance=1.0), trial, None, rng
         )
-        chain = chain.calibrated(drawn, table, rng, taught=is_taught)[0]
-    pipeline = Pipeline(
-        table, named, groups, groups.real_shares, engine, chain, None, obstacle, run.stages, n_rows, privacy
-    )
+        chain, drawn = chain.calibrated(raw, table, rng, taught=is_taught)
+        pipeline = replace(pipeline, chain=chain)
+        if not (is_taught or budget):
+            drawn, more = (
+                table.enforce(drawn, trial.fixed[: len(drawn)], rng),
+                partial(generate, pipeline, trial, None, 1.0, rng, device),
+            )
+            pipeline = replace(pipeline, critic=Critic.fit(rows, drawn, more, rng))
     if not has_step:
         return pipeline
 
@@ -128,28 +134,12 @@ def generate(
     rng: np.random.Generator,
     device: torch.device,
 ) -> Values:
-    """The generator's rows, calibrated by the trees and made to keep the table's rules."""
-    return _in_parts(partial(_generate, pipeline, guidance, device), known, groups, rng)
+    """The generator's rows, calibrated by the trees, made to keep the table's rules, and sifted by the critic."""
+    make = partial(_calibrated, pipeline, guidance, device)
+    return in_parts(make if pipeline.critic is None else partial(pipeline.critic.sift, make), known, groups, rng)
 
 
-def _in_parts(
-    make: Callable[[Known, Indices | None, np.random.Generator], Values],
-    known: Known,
-    groups: Indices | None,
-    rng: np.random.Generator,
-) -> Values:
-    """Many rows are made in parts, side by side. The parts do not depend on the number of cores."""
-    if len(known) <= PART:
-        return make(known, groups, rng)
-    parts = np.array_split(np.arange(len(known)), 2 * -(-len(known) // (2 * PART)))
-    tasks = (
-        partial(make, known[rows], None if groups is None else groups[rows], own)
-        for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)
-    )
-    return np.concatenate(side_by_side(tasks))
-
-
-def _generate(
+def _calibrated(
     pipeline: Pipeline,
     guidance: float,
     device: torch.device,

@@ -102,13 +102,9 @@ class Config:
         return self._scaled(fixed, batch_size=min(self.batch_size, 64 * round(8 * share)), **steps)
 
     def for_row(self, n_codes: int, n_scores: int, fixed: Collection[str] = ()) -> Config:
-        """Scores need more sampler steps than codes, and less training, as they are the first to be memorised."""
+        """Scores need more sampler steps than codes."""
         smooth = n_scores / max(n_codes + n_scores, 1)
-        return self._scaled(
-            fixed,
-            sampler_steps=round(self.sampler_steps * (1 + smooth)),
-            refiner_steps=round(self.refiner_steps * (1 - 0.3 * smooth)),
-        )
+        return self._scaled(fixed, sampler_steps=round(self.sampler_steps * (1 + smooth)))
 
     def _scaled(self, fixed: Collection[str], **changes: Any) -> Config:
         allowed = {name: value for name, value in changes.items() if self.scales_with_table and name not in fixed}

@@ -1,0 +1,29 @@
+"""Many rows are made in parts, side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from synthcity_fairvq.common import side_by_side
+from synthcity_fairvq.table import Indices, Known, Values
+
+PART = 12_500
+
+Make: TypeAlias = Callable[[Known, Indices | None, np.random.Generator], Values]
+"""Makes a row for each known one, in the protected group that is wanted of it, if any."""
+
+
+def in_parts(make: Make, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
+    """The parts depend only on the number of rows, so that a seed gives the same rows on any number of cores."""
+    if len(known) <= PART:
+        return make(known, groups, rng)
+    parts = np.array_split(np.arange(len(known)), 2 * -(-len(known) // (2 * PART)))
+    tasks = (
+        partial(make, known[rows], None if groups is None else groups[rows], own)
+        for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)
+    )
+    return np.concatenate(side_by_side(tasks))
