@@ -36,6 +36,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     model: Synthesizer
     _fit_options: dict[str, Any]
     _people: People | None = None
+    _other_keys: pd.DataFrame | None = None
 
     def __init__(self, metadata: Metadata, locales: Sequence[str]) -> None:
         super().__init__(without_ranges(metadata, private=self.model.is_private), locales=locales)
@@ -43,7 +44,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         self._input_metadata = metadata
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_input_metadata": self.get_metadata(), "_people": None}
+        return {**self.__dict__, "_input_metadata": self.get_metadata(), "_people": None, "_other_keys": None}
 
     def validate(self, data: Tables) -> None:
         """Check the data against the metadata as it was given, ranges included, and against the constraints."""
@@ -62,6 +63,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         # SDV takes keys and PII out before the model sees the table, and with them the best sign of who is who.
         people = people_in(prepared, **select(TableOptions, self.model.settings, self._fit_options))
         self._people = people if people.basis and not set(people.key) <= set(self._modelled(prepared)) else None
+        self._other_keys = prepared[[name for other in people.others for name in other.key]]
         return super()._preprocess_helper(prepared)
 
     def _preprocess(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +146,8 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     def _suppress(self, real: pd.DataFrame, changed: pd.Index) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
         """The table as the table layer leaves it, each row's person, and how many cells of each column it replaced."""
         metadata, settings = self._original_metadata, self.model.settings
-        key = people_in(real, **select(TableOptions, settings, self._fit_options)).key
+        people = people_in(real, **select(TableOptions, settings, self._fit_options))
+        key = [name for each in (people, *people.others) for name in each.key]
         learnt = [name for name in real if name in (*self._modelled(real), *changed, *key)]
         rng = np.random.default_rng(settings["random_state"])
         options = select(TableOptions, settings, self._fit_options, {"roles": self._roles(real[learnt], metadata)})

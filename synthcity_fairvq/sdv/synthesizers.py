@@ -67,6 +67,7 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
 
     generator: ClassVar[type[Synthesizer]]
     _added_constraints: tuple[Any, ...] = ()
+    _borrowed: tuple[str, ...] = ()  # columns that SDV makes up, and that the model is shown to find other people by
 
     def __init__(
         self,
@@ -141,7 +142,12 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
         self._model = Sampler(self.model)
 
     def _fit_with_people(self, processed: pd.DataFrame, roles: Mapping[Hashable, str]) -> None:
-        found, self._people = self._people, None
+        found, keys, self._people, self._other_keys = self._people, self._other_keys, None, None
+        self._borrowed = ()
+        if keys is not None and len(keys) == len(processed):
+            self._borrowed = tuple(name for name in keys if name not in processed)
+            processed = processed.assign(**{name: keys[name].to_numpy() for name in self._borrowed})
+            roles = {**roles, **dict.fromkeys(self._borrowed, "identifier")}
         if found is not None and len(found.of_row) == len(processed):
             notify(people_line(found))
             processed = processed.assign(**{PERSON: found.of_row})
@@ -162,7 +168,8 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
         if isinstance(conditions, Mapping):
             conditions = [{name: None if value is MISSING else value for name, value in conditions.items()}]
         cells = pd.DataFrame(conditions)
-        return self.model.sample(num_rows, given=None if cells.empty else cells).drop(columns=PERSON, errors="ignore")
+        rows = self.model.sample(num_rows, given=None if cells.empty else cells)
+        return rows.drop(columns=[PERSON, *self._borrowed], errors="ignore")
 
     def _transform_conditions(self, conditions: pd.DataFrame) -> pd.DataFrame:
         transformed = super()._transform_conditions(conditions)

@@ -70,6 +70,12 @@ def announce(columns: Sequence[FittedColumn], n_rules: int, people: People) -> N
     fields = [column.field for column in columns]
     if people.basis and people.count < len(people.of_row):
         notify(people_line(people))
+    for other in people.others:
+        notify(
+            f"{listing(other.key)} names {other.count:,} other people. They are the ones counted in "
+            f"{listing(other.facts)}, where similar people's values are mixed. If it names none, give it the role "
+            "'category'."
+        )
     remarks = {
         "Fresh surrogates replace {}. Change a column's role with roles=.": [f.name for f in fields if f.surrogate],
         "Text is modelled as numbers or dates in {}.": [f.name for f in fields if _is_text(f)],

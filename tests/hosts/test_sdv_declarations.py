@@ -130,3 +130,16 @@ def test_every_private_name_of_sdvs_that_we_set_is_checked():
         "preprocess",
         "validate",
     }
+
+
+def test_the_facts_of_a_second_kind_of_person_are_hidden_though_sdv_makes_up_their_key():
+    rng = np.random.default_rng(0)
+    driver, pay = rng.integers(20, size=400), rng.normal(40_000, 6000, 20).round(2)
+    table = pd.DataFrame({"sex": rng.choice(["F", "M"], 400), "driver_id": driver, "pay": pay[driver]})
+    table.insert(0, "customer_id", np.arange(400) // 2)
+    table["sex"] = table["sex"].to_numpy()[table["customer_id"]]
+    made = {"sdtype": "id", "regex_format": r"\d{6}"}
+    synthesizer = fitted(table, declare(customer_id=made, sex="categorical", driver_id=made, pay="numerical"))
+    rows = synthesizer.sample(300)["t"]
+    assert list(rows) == list(table)
+    assert not rows["pay"].isin(pay).any()

@@ -39,12 +39,14 @@ class FittedColumn:
     Attributes:
         raw: The source's own cells, in which rules are sought. Rare labels are numbered after the kept ones.
         cells: The same, with other values where `suppressed` is set, and with rare labels in their pool.
+        is_mixed: Whether the cells were then mixed among people, so that none may be worked out again from its row.
     """
 
     field: Field
     raw: np.ndarray
     cells: np.ndarray
     suppressed: Mask
+    is_mixed: bool = False
 
     @property
     def pooled(self) -> Mask:

@@ -38,5 +38,10 @@ def names_no_person(profile: Profile) -> bool:
     return hints_at(profile, "thing") or hints_at(profile, "place")
 
 
+def person_words(profile: Profile) -> set[str]:
+    """The words of the name that say what kind of person: "driver" for driver_id."""
+    return {word for word in profile.words.split() if re.fullmatch(_PERSON, word)}
+
+
 def names_a_key(profile: Profile) -> bool:
     return hints_at(profile, "key") or hints_at(profile, "person's key")

@@ -28,12 +28,20 @@ class People:
     Attributes:
         key: The columns that a person's rows share; none if each row is a person.
         basis: Whether that key was "inferred" from signs of people, or "assumed" to be safe. Empty if it was declared.
+        others: The table's other kinds of people, such as these customers' drivers.
+        facts: Of one of those, the columns that describe them, and in which they are the ones who are counted.
     """
 
     of_row: Indices
     min_count: int = 1
     key: tuple[Hashable, ...] = ()
     basis: str = ""
+    others: tuple[People, ...] = ()
+    facts: tuple[Hashable, ...] = ()
+
+    def behind(self, name: Hashable) -> People:
+        """Whom a column describes."""
+        return next((other for other in self.others if name in other.facts), self)
 
     @cached_property
     def count(self) -> int:

@@ -20,6 +20,7 @@ from synthcity_fairvq.table.disclosure.identifiers import (
     personal_kind,
     unshared_kind,
 )
+from synthcity_fairvq.table.disclosure.mixing import mixed
 from synthcity_fairvq.table.disclosure.people import People
 from synthcity_fairvq.table.disclosure.signs import Signs
 from synthcity_fairvq.table.disclosure.surrogates import fit_surrogates
@@ -35,8 +36,8 @@ def profile_people(frame: pd.DataFrame, options: TableOptions) -> tuple[list[Pro
     profiles = [Profile.of(name, series, rows.share) for name, series in frame.items()]
     kinds = [personal_kind(profile) for profile in profiles]
     people = find_people(profiles, kinds, options)
-    if people.count < len(frame):
-        profiles = [Profile.of(name, series, people.share) for name, series in frame.items()]
+    if people.count < len(frame) or people.others:
+        profiles = [Profile.of(name, series, people.behind(name).share) for name, series in frame.items()]
     return profiles, kinds, people
 
 
@@ -46,12 +47,13 @@ def sort_columns(
     """The columns' profiles, those that get surrogates and those that are split (by position), and the people."""
     profiles, personal, people = profile_people(frame, options)
     roles, identifiers, compounds = dict(options["roles"] or {}), {}, {}
+    keys = [each.key for each in (people, *people.others)]
     if people.key and not people.basis:
         roles.setdefault(people.key[0], "identifier")
     for j, (profile, (_, series)) in enumerate(zip(profiles, frame.items(), strict=True)):
         role, is_kept = roles.get(profile.name), profile.name in keep
         # A diagnosis or a postcode may tell people apart too, and is still a code, of which none may be invented.
-        is_key = people.key == (profile.name,) and Signs(profile, personal[j], is_label=False).is_serial
+        is_key = (profile.name,) in keys and Signs(profile, personal[j], is_label=False).is_serial
         if not is_kept and (kind := identifier_kind(profile, personal[j], role, is_key=is_key)):
             identifiers[j] = kind
         elif compound := find_compound(series, profile, role, keep=is_kept):
@@ -80,22 +82,27 @@ def protect(
     surrogates = fit_surrogates({j: (profiles[j], kind) for j, kind in identifiers.items()}, unique, people, rng)
 
     columns: list[FittedColumn] = []
-    starts = []
+    starts, described = [], list[People]()
     for j, (profile, (_, series)) in enumerate(zip(profiles, frame.items(), strict=True)):
-        role = roles.get(profile.name)
+        role, counted = roles.get(profile.name), people.behind(profile.name)
         starts.append(len(columns))
         if kind := identifiers.get(j):
             columns.append(fit_identifier(series, profile, kind, surrogates[j], DECLARED if role else REASONS[kind]))
         elif compound := compounds.get(j):
             for part, name, own in compound.named_parts(series, role, frame.columns):
-                columns.append(fit_column(part, Profile.of(name, part, people.share), people, own, rng))
+                columns.append(fit_column(part, Profile.of(name, part, counted.share), counted, own, rng))
             first = columns[starts[j]]
             reason = DECLARED if role else compound.reason or first.field.reason
             columns[starts[j]] = replace(first, field=replace(first.field, reason=reason))
         else:
-            columns.append(fit_column(series, profile, people, role, rng))
+            columns.append(fit_column(series, profile, counted, role, rng))
         if profile.name in keep:
             _check_has_labels(columns[starts[j]].field, people)
+        described += [people if j in identifiers else counted] * (len(columns) - starts[j])
+    for other in people.others:
+        if places := [at for at, each in enumerate(described) if each is other]:
+            for at, column in zip(places, mixed([columns[at] for at in places], other, keep, rng), strict=True):
+                columns[at] = column
     return columns, {starts[j]: compound for j, compound in compounds.items()}, people
 
 

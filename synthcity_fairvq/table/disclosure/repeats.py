@@ -61,7 +61,7 @@ def _agreement(first: Indices, second: Indices) -> tuple[np.ndarray, Indices]:
     return ((first == second) & filled).sum(0) / filled.sum(0).clip(min=1), filled.sum(0)
 
 
-def _fixes(groups: Indices, codes: Indices, fewest: int) -> Mask:
+def fixes(groups: Indices, codes: Indices, fewest: int) -> Mask:
     """Which columns of `codes` are the same within groups, beyond what chance gives. A blank contradicts nothing."""
     first, second = _neighbours(groups, 3)
     agreement, pairs = _agreement(codes[first], codes[second])
@@ -107,7 +107,7 @@ class Repeats:
         """The other columns that are the same throughout a group."""
         if (self.sizes > 1).sum() < min(FEWEST_GROUPS, len(self.sizes)):
             return []
-        return [j for j in np.flatnonzero(_fixes(self.groups, self.codes, FEWEST_GROUPS)).tolist() if j not in self.key]
+        return [j for j in np.flatnonzero(fixes(self.groups, self.codes, FEWEST_GROUPS)).tolist() if j not in self.key]
 
     def agree_on(self, j: int, numbers: np.ndarray | None) -> bool:
         """Whether a column hardly varies within groups, however few they are. Its `numbers` may drift, as ages do."""
@@ -125,7 +125,7 @@ class Repeats:
         left = sorted(columns, key=lambda j: chance_of_agreeing(each[:, j]))
         for parent in (*self.key, *left):
             if parent in left or (parent in self.key and parent not in columns):
-                settled = _fixes(groups_by(each[:, [parent]]), each[:, left], 5)
+                settled = fixes(groups_by(each[:, [parent]]), each[:, left], 5)
                 left = [j for j, gone in zip(left, settled, strict=True) if j == parent or not gone]
         return left
 

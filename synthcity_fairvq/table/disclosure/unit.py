@@ -17,6 +17,7 @@ from synthcity_fairvq.options import TableOptions
 from synthcity_fairvq.table.disclosure.crowds import lone_crowds
 from synthcity_fairvq.table.disclosure.hints import hints_at
 from synthcity_fairvq.table.disclosure.identifiers import NEARLY_ALL, WORDED, Kind
+from synthcity_fairvq.table.disclosure.others import with_others
 from synthcity_fairvq.table.disclosure.people import People
 from synthcity_fairvq.table.disclosure.repeats import FEWEST_GROUPS, Repeats, chance_of_agreeing, go_together, groups_by
 from synthcity_fairvq.table.disclosure.signs import Signs
@@ -52,6 +53,14 @@ class _Candidate(NamedTuple):
 
 def find_people(profiles: Sequence[Profile], kinds: Sequence[Kind | None], options: TableOptions) -> People:
     """`kinds` are the direct identifiers among the columns."""
+    roles = options["roles"] or {}
+    signs = [Signs(each, kind, roles.get(each.name) == "category") for each, kind in zip(profiles, kinds, strict=True)]
+    people = _first_kind(signs, options)
+    return people if options["entity"] is False else with_others(people, signs)
+
+
+def _first_kind(signs: Sequence[Signs], options: TableOptions) -> People:
+    profiles = [each.profile for each in signs]
     entity, min_count, names = options["entity"], options["min_count"], [profile.name for profile in profiles]
     n_rows = len(profiles[0].codes)
     if entity is False or (entity is None and min_count == 1):
@@ -59,8 +68,6 @@ def find_people(profiles: Sequence[Profile], kinds: Sequence[Kind | None], optio
     if entity is not None:
         return People(groups_by(profiles[names.index(entity)].codes[:, None]), min_count, (entity,))
 
-    roles = options["roles"] or {}
-    signs = [Signs(each, kind, roles.get(each.name) == "category") for each, kind in zip(profiles, kinds, strict=True)]
     search = _Search(signs)
     if best := search.best():
         key = best.key if best.is_id else tuple(sorted((*best.key, *best.facts)))

@@ -85,22 +85,27 @@ class Rules:
         for j, each in enumerate(fitted):
             if each.field.role == "date":
                 cells[~real[:, j], j] = _on_own_weekday(cells[~real[:, j], j], each.raw[~real[:, j]], each.field)
+        mixed = np.array([each.is_mixed for each in fitted])
+        # Worked out from the rest of its row, a mixed cell would be the real one again.
+        held = mixed.copy()
+        held[[f.columns[0] for f in (*self.formulas, *self.near) if mixed[list(f.columns)].all()]] = False
+        held = np.broadcast_to(held, real.shape)
         # A start that was top-coded takes its end along, or the row would pass for an exception.
-        moved = ~real
+        moved = ~real | mixed
         for formula in (formula for formula in self.near if formula.sign == "=="):
             rows = np.flatnonzero(moved[:, list(formula.columns)].any(1))
             part, excess = cells[rows], formula.excess([each.raw[rows] for each in fitted])
-            formula.aim(excess, part, np.zeros(part.shape, dtype=bool), fields)
+            formula.aim(excess, part, held[rows], fields)
             moved[rows, formula.columns[0]], cells[rows] = True, part
         self.fix_parents(Known(cells, real.copy()), rng)
         # A result that was top-coded must not give a price list a new price, or move a date to a day off.
         listed = np.zeros(len(fields), dtype=bool)
         for j in {j for formula in self.formulas if not formula.text for j in formula.columns[1:]}:
             listed[j] = fields[j].role == "date" or len(np.unique(cells[:, j])) <= FEW_VALUES
-        for fixed in (real | listed, np.broadcast_to(listed, real.shape)):
+        for fixed in (real | listed | held, listed | held):
             self.enforce(cells, fixed, fields, rng)
         binding = replace(self, formulas=tuple(formula for formula in self.formulas if formula.text))
-        binding.enforce(cells, np.zeros_like(real), fields, rng)
+        binding.enforce(cells, held, fields, rng)
 
     def fix_parents(self, known: Known, rng: np.random.Generator) -> list[tuple[Rule, int]]:
         """Fix the parent of each fixed derived cell. Returns the rules that fixed cells break, with their rows."""

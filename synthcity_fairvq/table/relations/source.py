@@ -43,7 +43,8 @@ class Source:
     @cached_property
     def states(self) -> dict[int, Indices]:
         """Each cell's rank among its column's distinct values, with the missing value last."""
-        filled = {j: np.nan_to_num(self.columns[j].raw, nan=np.inf) for j in self.varying}
+        own = [each.cells if each.is_mixed else each.raw for each in self.columns]
+        filled = {j: np.nan_to_num(own[j], nan=np.inf) for j in self.varying}
         return {j: pd.factorize(cells, sort=True)[0] for j, cells in filled.items()}
 
     @cached_property

@@ -1,0 +1,70 @@
+"""The facts of a second kind of person, such as drivers, are no crowd's because many customers' rows repeat them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from faker import Faker
+
+from synthcity_fairvq import RCCGAN
+from synthcity_fairvq.table import people_in
+
+
+def rides(rng, n_drivers=40, n=1500):
+    customer, driver = rng.integers(500, size=n), rng.integers(n_drivers, size=n)
+    customers = pd.DataFrame({"customer_id": range(1000, 1500), "sex": rng.choice(["F", "M"], 500)})
+    customers["age"] = rng.integers(18, 80, 500)
+    drivers = pd.DataFrame(
+        {
+            "driver_id": [f"D-{k:04}" for k in range(n_drivers)],
+            "salary": rng.normal(40_000, 6000, n_drivers).round(2),
+            "born": pd.Timestamp("1960-01-01") + pd.to_timedelta(rng.integers(12_000, size=n_drivers), "D"),
+            "rate": rng.uniform(20, 90, n_drivers).round(2),
+            "driver_record": ["banned", *["clean"] * (n_drivers - 1)],
+            "depot": np.resize([f"depot {letter}" for letter in "abcdefghijkl"], n_drivers),
+        }
+    )
+    frame = customers.iloc[customer].reset_index(drop=True).join(drivers.iloc[driver].reset_index(drop=True))
+    hours = rng.integers(1, 9, n)
+    return frame.assign(hours=hours, fare=(hours * frame.rate).round(2))
+
+
+def test_a_drivers_facts_are_neither_sampled_nor_saved(rng, tmp_path, caplog):
+    real = rides(rng)
+    model = RCCGAN(random_state=0, epochs=1, verbose=False).fit(real)
+    model.save(tmp_path / "model")
+    rows, saved = model.sample(2000), (tmp_path / "model").read_bytes()
+    assert "'driver_id' names 40 other people" in caplog.text
+    for name in ("salary", "born", "rate"):
+        assert rows[name].isin(real[name]).mean() < 0.03
+    assert not any(number.tobytes() in saved for number in real.salary.unique())
+    assert set(rows.driver_record) == {"clean"}
+    assert b"banned" not in saved
+    assert set(rows.depot) == set(real.depot)
+    assert rows.salary.mean() == pytest.approx(real.salary.mean(), rel=0.03)
+    np.testing.assert_allclose(rows.fare, rows.hours * rows.rate, atol=0.006)
+
+
+@pytest.mark.parametrize("kind", ["names", "serials", "blanks", "raises", "three", "declared", "one row each"])
+def test_other_people_are_found_however_they_are_written(kind, generate, rng):
+    real, options = rides(rng, 3 if kind == "three" else 40).drop(columns=["driver_record", "fare"]), {}
+    if kind == "names":
+        Faker.seed(0)
+        fake = Faker()
+        real["Fahrer"] = real.pop("driver_id").map({f"D-{k:04}": fake.name() for k in range(40)})
+    elif kind == "serials":
+        real = real.rename(columns={"driver_id": "Fahrer"})
+    elif kind == "blanks":
+        real["driver_id"] = real.driver_id.mask(rng.random(len(real)) < 0.3)
+    elif kind == "raises":
+        real["salary"] += 1000 * rng.integers(3, size=len(real))
+    elif kind == "declared":
+        options = {"entity": "customer_id"}
+    elif kind == "one row each":
+        real["customer_id"] = range(len(real))
+    assert generate(real, **options)[1].salary.isin(real.salary).mean() < 0.01
+
+
+def test_the_prices_of_products_are_nobodys(rng):
+    real = rides(rng).rename(columns={"driver_id": "Artikel", "rate": "price"})
+    assert not people_in(real[["customer_id", "sex", "age", "Artikel", "price"]]).others
+    assert not people_in(rides(rng), roles={"driver_id": "category"}).others
