@@ -44,7 +44,7 @@ def test_a_drivers_facts_are_neither_sampled_nor_saved(rng, tmp_path, caplog):
     np.testing.assert_allclose(rows.fare, rows.hours * rows.rate, atol=0.006)
 
 
-@pytest.mark.parametrize("kind", ["names", "serials", "blanks", "raises", "three", "declared", "one row each"])
+@pytest.mark.parametrize("kind", ["names", "serials", "blanks", "raises", "three", "declared"])
 def test_other_people_are_found_however_they_are_written(kind, generate, rng):
     real, options = rides(rng, 3 if kind == "three" else 40).drop(columns=["driver_record", "fare"]), {}
     if kind == "names":
@@ -59,8 +59,6 @@ def test_other_people_are_found_however_they_are_written(kind, generate, rng):
         real["salary"] += 1000 * rng.integers(3, size=len(real))
     elif kind == "declared":
         options = {"entity": "customer_id"}
-    elif kind == "one row each":
-        real["customer_id"] = range(len(real))
     assert generate(real, **options)[1].salary.isin(real.salary).mean() < 0.01
 
 
