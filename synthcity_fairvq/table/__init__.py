@@ -18,7 +18,14 @@ from synthcity_fairvq.table.disclosure import (
     roundest,
     top_code,
 )
-from synthcity_fairvq.table.fitting import check_roles, direct_identifiers_in, fit_table, identifiers_in, people_in
+from synthcity_fairvq.table.fitting import (
+    PLACES,
+    check_roles,
+    direct_identifiers_in,
+    fit_table,
+    identifiers_in,
+    people_in,
+)
 from synthcity_fairvq.table.relations import (
     Expression,
     Formula,
@@ -71,6 +78,7 @@ __all__ = [
     "FEW_VALUES",
     "KEY_BLOCK",
     "MOST_CODES",
+    "PLACES",
     "SHORT_LIST",
     "SMALLEST_SPIKE",
     "SURROGATE_ROLES",

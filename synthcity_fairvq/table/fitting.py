@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -17,6 +18,9 @@ from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
 from synthcity_fairvq.table.table import Table
 from synthcity_fairvq.table.types import SURROGATE_ROLES, Profile, split_role
+
+PLACES = "fairvq.places"
+"""The key of `Table.places` in a DataFrame's `attrs`. They are JSON, as pandas copies `attrs` for every column."""
 
 
 def fit_table(
@@ -53,7 +57,8 @@ def fit_table(
 
     varying = [j for j, f in enumerate(fields) if not f.surrogate or f.has_missing or len(f.labels) > 1]
     modelled = [j for j in varying if j not in relations.parents]
-    table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names), compounds)
+    places = json.loads(frame.attrs.get(PLACES, "{}"))
+    table = Table(fields, tuple(modelled or [0]), relations, tuple(frame.columns.names), compounds, places)
     if not quiet:
         announce(fitted, len(table.rules), people)
     values = cells[:, list(table.modelled)]

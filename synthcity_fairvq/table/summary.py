@@ -79,8 +79,8 @@ def announce(columns: Sequence[FittedColumn], n_rules: int, people: People) -> N
     remarks = {
         "Fresh surrogates replace {}. Change a column's role with roles=.": [f.name for f in fields if f.surrogate],
         "Text is modelled as numbers or dates in {}.": [f.name for f in fields if _is_text(f)],
-        "No date in {} shows whether day or month comes first, so days past the 12th are not generated.": [
-            f.name for f in fields if isinstance(f.scale, DateText) and f.scale.period == "12"
+        "No date in {} shows whether day or month comes first. Declare it with a role such as 'date:%d/%m/%Y'.": [
+            f.name for f in fields if isinstance(f.scale, DateText) and f.scale.is_guess
         ],
         "Too few people share a value in {} for any to be shown, so the output is empty there.": [
             f.name for f in fields if f.suppressed_cells and pd.isna(f.low)

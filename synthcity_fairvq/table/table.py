@@ -30,6 +30,7 @@ class Table:
         modelled: The positions in `fields` of the columns of `Values`.
         level_names: The names of the levels of the source's column index.
         compounds: The columns that are modelled in parts, by the position in `fields` of their first.
+        places: The decimal places that a CSV file gave each column of floats, by its name.
     """
 
     fields: tuple[Field, ...]
@@ -37,6 +38,7 @@ class Table:
     relations: Rules
     level_names: tuple[Hashable, ...]
     compounds: dict[int, Compound]
+    places: dict[str, int]
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

@@ -337,3 +337,17 @@ def test_a_parquet_cell_that_cannot_be_held_is_not_quoted(tmp_path):
     with pytest.raises(ValueError, match="broken text") as caught:
         read_table(tmp_path / "a.parquet", Dialect())
     assert "Zoe" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("names", [["id", "", "pay"], ["id", "age", ""], ["id", ""], ["id", "", "", "label"]], ids=str)
+@pytest.mark.parametrize("title", ["", "Staff\n"])
+def test_a_narrow_table_keeps_names_of_which_one_is_blank(read, names, title):
+    table = read(title + lines([names, *(row[: len(names)] for row in ROWS)]))
+    assert list(table) == [name or f"Unnamed: {j}" for j, name in enumerate(names)]
+    assert table["id"].tolist() == CLEAN["id"].tolist()
+
+
+@pytest.mark.parametrize("names", [["id", "2020"], ["id", "2019", "2020"], ["id", "1", "2"]], ids=str)
+def test_names_that_are_numbers_do_not_give_way_to_a_title(read, names):
+    title = ["Exported by", "Ann", ""] if len(names) > 2 else ["Staff", ""]
+    assert list(read(lines([title, names, *([row[0], row[1], row[1]][: len(names)] for row in ROWS)]))) == names

@@ -58,3 +58,15 @@ def test_written_batches_are_let_go(tmp_path, name):
 
     write_table(batches(), tmp_path / name, pd.DataFrame({"a": [0], "b": ["x"]}), Dialect())
     assert read_table(tmp_path / name, Dialect())["a"].tolist() == list(range(6))
+
+
+@pytest.mark.parametrize(("separator", "point"), [(",", "."), (";", ",")])
+def test_fractions_keep_their_zeros_even_through_a_saved_model(fairvq, tmp_path, separator, point):
+    rows = [[f"{k % 7 * k / 10:.2f}", f"{k / 4:g}", f"{k}.0", f"{k % 9 / 1e5:.5f}"] for k in range(45)]
+    text = "".join(separator.join(row).replace(".", point) + "\n" for row in [["fee", "hours", "n", "dose"], *rows])
+    (tmp_path / "in.csv").write_text(text)
+    assert fairvq("fit", "in.csv", "-o", "model", "--generator", "rccgan", "--epochs", 1, "--no-entity").code == 0
+    assert fairvq("sample", "model", "-o", "out.csv", "--separator", separator, "--decimal", point).code == 0
+    written = pd.read_csv(tmp_path / "out.csv", sep=separator, dtype=str)
+    for name, form in {"fee": r"\d+#\d\d", "hours": r"\d+(#\d?[1-9])?", "n": r"\d+#0", "dose": r"0#\d{5}"}.items():
+        assert written[name].str.fullmatch(form.replace("#", f"[{point}]")).all(), name

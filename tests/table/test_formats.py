@@ -97,7 +97,6 @@ def test_a_quantity_is_read_by_size_and_written_as_it_was(kind, fit, rng):
         ("%d/%m/%Y", "%Y-%m-%d", "%d %b %Y"),
         ("%m/%d/%Y", "%m/%d/%y"),
         ("%m/%d/%Y %H:%M", "%m/%d/%Y"),
-        ("%m/%d/%Y %H:%M EST", "%m/%d/%Y %H:%M EDT"),
         ("%d%b%Y", "UN%b%Y"),
     ],
 )

@@ -204,3 +204,17 @@ def test_fairness_and_evaluation_take_such_columns(model, survey):
     assert rows.pay.dropna().str.fullmatch(r"\$[\d,]+|n/a|refused").all()
     report = evaluate(survey[:600], rows, holdout=survey[600:], protected="sex", outcome="bp")
     assert 0 < report.figures["detection_auc"] <= 1
+
+
+@pytest.mark.parametrize("options", ["1 2 3 4 5 6 7 8", "bus tram car bike on_foot taxi train ferry"])
+def test_options_that_a_space_separates_keep_their_shares(options, generate, rng):
+    ticks = rng.random((600, 8)) < np.linspace(0.15, 0.5, 8)
+    real = pd.Series([" ".join(np.array(options.split())[row]) or None for row in ticks])
+    rows = generate(real.to_frame("x"))[1].x
+    pd.testing.assert_series_equal(*(each.str.get_dummies(" ").mean() for each in (rows, real)), atol=0.05)
+
+
+def test_the_words_of_titles_are_no_options(fit, rng):
+    words = [["senior", "junior", "lead", ""], ["data", "sales", "field", "test", ""], ["engineer", "clerk", "analyst"]]
+    titles = [" ".join(filter(None, map(rng.choice, words))) for _ in range(300)]
+    assert not fit(pd.DataFrame({"x": titles}))[0].compounds

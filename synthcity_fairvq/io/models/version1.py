@@ -71,8 +71,9 @@ def from_version_1(node: Node) -> Any:
             fields |= {"negative": None, "width": 0, "below": (), "above": (), "zero": "", "lakhs": False}
         case "DateText":
             fields |= {"others": (), "last_year": 2068}  # where strptime turns the century
+            fields |= {"months": (), "is_guess": fields["period"] == "12"}
         case "Table":
-            fields["compounds"] = {}
+            fields |= {"compounds": {}, "places": {}}
         case "Pipeline":
             groups = (fields["outcome_step"] or node).fields["groups"]  # the step's were never weighed
             fields |= {"chain": None, "privacy": None}

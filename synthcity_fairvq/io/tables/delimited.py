@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TextIO
 
@@ -16,6 +16,7 @@ from synthcity_fairvq.common import listing, notify
 from synthcity_fairvq.io.tables.dialect import Dialect
 from synthcity_fairvq.io.tables.formulas import guard, unguard
 from synthcity_fairvq.io.tables.grid import PEEK, Grid, is_numeric
+from synthcity_fairvq.io.tables.places import padded
 
 MOST_COLUMNS = 20_000
 _HINT = re.compile(r'"?sep=([^"\r\n])"?\W*', re.IGNORECASE)
@@ -100,14 +101,14 @@ def _check_quotes(lines: list[str], rows: list[Sequence[str]], spans: list[range
                 )
 
 
-def write_csv(batches: Iterable[pd.DataFrame], file: TextIO, dialect: Dialect) -> None:
+def write_csv(batches: Iterable[pd.DataFrame], file: TextIO, dialect: Dialect, places: Mapping[str, int]) -> None:
     separator = dialect.separator or ","
     if dialect.has_hint:
         file.write(f"sep={separator}{dialect.newline}")
     for index, batch in enumerate(batches):
         names = [guard(dialect.header.get(name, str(name))) for name in batch]
         rows, has_return = _guarded(batch)
-        rows.to_csv(
+        padded(rows, places, dialect.point).to_csv(
             file,
             sep=separator,
             decimal=dialect.point,

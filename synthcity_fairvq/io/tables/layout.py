@@ -14,6 +14,7 @@ from synthcity_fairvq.io.tables.grid import FEWEST_ROWS, PEEK, Grid, belongs, is
 
 _MOST_HEADINGS = 4  # lines of names, descriptions and units
 _MOST_TITLES = 50
+_YEAR = re.compile(r"(19|20)\d\d")
 _NO_VALUE = re.compile(r"[-.?]|#.+|n\W?[ad]\W?|nan|null|none|missing|unknown|refused|not \w+", re.IGNORECASE)
 
 
@@ -50,6 +51,15 @@ def _below_titles(grid: Grid) -> int:
     # pandas and R leave the first name blank when they write the row labels.
     counts = filled.sum(axis=1) + (filled[:, 1:].all(axis=1) & ~filled[:, :1].any(axis=1))
     spans = (2 * counts > filled.shape[1]) & (counts >= min(3, filled.shape[1]))
+    # In a narrow table, a blank name leaves too few to span it. But no title stands right above the data.
+    first = int(spans.argmax())
+    if (
+        first
+        and grid.lengths[first - 1] >= grid.lengths[first]
+        and 2 * counts[first - 1] >= filled.shape[1]
+        and _is_data(grid[first:])
+    ):
+        return first - 1
     # An empty line may close a longer preamble, of which no line has numbers wherever the data has.
     for i in np.flatnonzero((spans & grid.below_gaps)[: min(_MOST_TITLES, len(grid) // 2)]):
         data = grid[i + 1 :]
@@ -59,6 +69,17 @@ def _below_titles(grid: Grid) -> int:
         if grid.filled[i, numeric].all() and not any(map(_is_value, grid.cells[i, numeric])):
             return int(i)
     return int(spans.argmax())
+
+
+def _is_data(grid: Grid) -> bool:
+    """Whether the first row is like those below it. Names may be numbers too, but then a series, or years."""
+    row, below = grid.cells[0, grid.filled[0]], grid.cells[1:, grid.filled[0]]
+
+    def is_like(cell: object, column: np.ndarray) -> bool:
+        is_year = _YEAR.fullmatch(str(cell)) and not any(_YEAR.fullmatch(str(other)) for other in column)
+        return belongs(cell, column) and not is_year
+
+    return 2 * sum(map(is_like, row, below.T)) >= len(row) and not _is_series(list(map(str, row)), below)
 
 
 def _numeric_columns(data: Grid) -> np.ndarray:
@@ -128,14 +149,23 @@ def _check_lengths(header: Grid, body: Grid) -> None:
         )
 
 
-def _check_names(names: list[str], cells: np.ndarray, line: int) -> None:
-    numbers = pd.to_numeric(pd.Series([name.replace(",", ".") for name in names]), errors="coerce").dropna()
-    # Numbers in a series are names: years, wavelengths, or 0, 1, 2.
+def _numbers_in(names: list[str]) -> pd.Series:
+    return pd.to_numeric(pd.Series([name.replace(",", ".") for name in names]), errors="coerce").dropna()
+
+
+def _is_series(names: list[str], cells: np.ndarray) -> bool:
+    """Numbers in a series are names: years, wavelengths, or 0, 1, 2."""
+    numbers = _numbers_in(names)
     steps = numbers.diff().dropna()
     is_even = len(steps) > 2 and steps.min() * steps.max() > 0 and steps.abs().max() <= 10 * steps.abs().min()
     has_label = any(name in cells[:, j] for j, name in enumerate(names) if name and j not in numbers)
-    if len(steps) and (steps.eq(1).all() or is_even) and not has_label:
+    return bool(len(steps) and (steps.eq(1).all() or is_even) and not has_label)
+
+
+def _check_names(names: list[str], cells: np.ndarray, line: int) -> None:
+    if _is_series(names, cells):
         return
+    numbers = _numbers_in(names)
     like_data = sum(
         j in numbers or (belongs(name, cells[:, j]) if is_numeric(name) else bool(name) and name in cells[:, j])
         for j, name in enumerate(names)

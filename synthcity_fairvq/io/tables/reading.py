@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -21,9 +22,11 @@ from synthcity_fairvq.io.tables.grid import SPACE, Grid
 from synthcity_fairvq.io.tables.json_lines import is_json, read_records
 from synthcity_fairvq.io.tables.layout import find_table
 from synthcity_fairvq.io.tables.marks import with_marks
+from synthcity_fairvq.io.tables.places import padding_of
 from synthcity_fairvq.io.tables.sources import read_bytes, read_lines, table_name
 from synthcity_fairvq.io.tables.statistical import read_labelled
 from synthcity_fairvq.io.tables.workbooks import read_sheet
+from synthcity_fairvq.table import PLACES
 
 
 def read_table(
@@ -66,7 +69,11 @@ class Untyped:
             values = {
                 key: _values(key, cells, dialect, is_csv, key in text_columns, like) for key, cells in columns.items()
             }
-        return pd.DataFrame(values), dialect
+        frame = pd.DataFrame(values)
+        floats = (key for key, column in values.items() if is_csv and like is None and column.dtype == np.float64)
+        places = {key: own for key in floats if (own := padding_of(columns[key], dialect.point)) is not None}
+        frame.attrs = {PLACES: json.dumps(places)} if places else {}
+        return frame, dialect
 
 
 def read_untyped(path: Path, dialect: Dialect, *, by_cell: bool = False) -> Untyped:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import gzip
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from synthcity_fairvq.io.tables.formats import FORMATS, check_output, is_gzip, i
 from synthcity_fairvq.io.tables.json_lines import write_records
 from synthcity_fairvq.io.tables.statistical import write_stata
 from synthcity_fairvq.io.tables.workbooks import write_sheet
+from synthcity_fairvq.table import PLACES
 
 
 def write_table(batches: Iterable[pd.DataFrame], path: Path, example: pd.DataFrame, dialect: Dialect) -> None:
@@ -40,16 +42,18 @@ def write_table(batches: Iterable[pd.DataFrame], path: Path, example: pd.DataFra
         elif kind == "Stata":
             write_stata(batches, scratch, example, dialect)
         else:
-            _write_text(batches, scratch, dialect, is_csv=kind == "CSV")
+            _write_text(batches, scratch, dialect, json.loads(example.attrs.get(PLACES, "{}")), is_csv=kind == "CSV")
 
 
-def _write_text(batches: Iterable[pd.DataFrame], path: Path, dialect: Dialect, *, is_csv: bool) -> None:
+def _write_text(
+    batches: Iterable[pd.DataFrame], path: Path, dialect: Dialect, places: Mapping[str, int], *, is_csv: bool
+) -> None:
     encoding = (is_csv and dialect.encoding) or "utf-8"
     try:
         with (gzip.open if is_gzip(path) else open)(path, "wt", encoding=encoding, newline="") as file:
             if is_csv:
                 separator = dialect.separator or ("\t" if is_tsv(path) else ",")
-                write_csv(batches, file, replace(dialect, separator=separator))
+                write_csv(batches, file, replace(dialect, separator=separator), places)
             else:
                 write_records(batches, file)
     except UnicodeEncodeError:

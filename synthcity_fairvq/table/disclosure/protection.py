@@ -25,7 +25,7 @@ from synthcity_fairvq.table.disclosure.people import People
 from synthcity_fairvq.table.disclosure.signs import Signs
 from synthcity_fairvq.table.disclosure.surrogates import fit_surrogates
 from synthcity_fairvq.table.disclosure.unit import find_people
-from synthcity_fairvq.table.types import Compound, Field, Profile, find_compound
+from synthcity_fairvq.table.types import Compound, Field, Profile, find_compound, settle_day_order
 
 FEWEST_PEOPLE = 10
 
@@ -47,6 +47,7 @@ def sort_columns(
     """The columns' profiles, those that get surrogates and those that are split (by position), and the people."""
     profiles, personal, people = profile_people(frame, options)
     roles, identifiers, compounds = dict(options["roles"] or {}), {}, {}
+    settle_day_order(profiles, roles)
     keys = [each.key for each in (people, *people.others)]
     if people.key and not people.basis:
         roles.setdefault(people.key[0], "identifier")

@@ -4,6 +4,7 @@ from synthcity_fairvq.table.types.codes import names_a_code
 from synthcity_fairvq.table.types.compounds import Compound
 from synthcity_fairvq.table.types.date_text import DateText
 from synthcity_fairvq.table.types.dates import DAY, Dates, Durations
+from synthcity_fairvq.table.types.day_order import settle_day_order
 from synthcity_fairvq.table.types.dtypes import DType, distinct_values
 from synthcity_fairvq.table.types.expansion import find_compound
 from synthcity_fairvq.table.types.fields import FILLED, Domain, Field, Surrogate, cannot_hold, none_missing
@@ -53,6 +54,7 @@ __all__ = [
     "none_missing",
     "number_pattern",
     "plain_number",
+    "settle_day_order",
     "short_text",
     "split_role",
     "spread",

@@ -19,6 +19,7 @@ from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.table.rows import Mask
 from synthcity_fairvq.table.types.dates import DAY, Dates, form_of, naive_moments
 from synthcity_fairvq.table.types.layouts import ORDINAL, gives_year, is_clock, layouts_for, swap_day
+from synthcity_fairvq.table.types.months import MonthWords, in_english, month_words
 from synthcity_fairvq.table.types.profile import Profile
 from synthcity_fairvq.table.types.scales import short_text, spread
 
@@ -43,6 +44,8 @@ class DateText(Dates):
         offset: How the zone is written.
         places: The digits of a second's fraction.
         last_year: The end of the hundred years in which a year of two digits lies.
+        months: The words that %b stands for, if they are not plain English.
+        is_guess: No date shows whether the day or the month comes first.
     """
 
     layout: str = ""
@@ -52,6 +55,8 @@ class DateText(Dates):
     places: int = 6
     last_year: Annotated[int, Range(1900, 2200)] = 2068
     others: tuple[str, ...] = ()
+    months: MonthWords = ()
+    is_guess: bool = False
 
     def __post_init__(self) -> None:
         check_fields(self, "last_year")
@@ -60,9 +65,10 @@ class DateText(Dates):
     def guess(cls, profile: Profile, *, declared: bool) -> DateText | None:
         """The spellings that the values have. Bare digits count as dates only if the user has `declared` them so."""
         values = profile.values
-        sample = _texts(spread(values, 50))
-        layouts = [*layouts_for(sample, lenient=declared), *(("%Y%m%d", "%Y%m", "%Y") if declared else ())]
-        best = cls(form_of(values))._likeliest(layouts, sample)
+        sample, months = _texts(spread(values, 50)), month_words(profile)
+        layouts = layouts_for(in_english(sample, months), lenient=declared)
+        layouts += ["%Y%m%d", "%Y%m", "%Y"] * declared
+        best = cls(form_of(values), months=months)._likeliest(layouts, sample)
         if best is None or 4 * best.spells(sample).sum() < len(sample):
             return None
         commonest, *others = best._layouts_in(profile)
@@ -76,6 +82,8 @@ class DateText(Dates):
         """The spelling of a `strftime` format, in which %-d or %#d is a day without a leading zero."""
         values, unpadded = profile.values, "".join(re.findall(f"%[-#]([{''.join(_ATTRIBUTES)}])", layout))
         scale = cls(form_of(values), layout=re.sub("%[-#]", "%", layout), unpadded=unpadded)
+        if "%b" in layout.lower() and (months := month_words(profile)):
+            scale = replace(scale, layout=scale.layout.replace("%B", "%b"), months=months)
         if not len(some := scale._own(values)):
             return scale
         others = tuple(other for other in scale._layouts_in(profile) if other != scale.layout)
@@ -107,7 +115,7 @@ class DateText(Dates):
             swapped = {swap_day(each.layout)[:5] for each in found if _DAY_AND_MONTH.match(each.layout)}
             layouts = [
                 layout
-                for layout in layouts_for(left[~left.str.isdigit()], lenient=True)
+                for layout in layouts_for(in_english(left[~left.str.isdigit()], self.months), lenient=True)
                 if layout[:5] not in swapped
                 and (gives_year(layout), is_clock(layout)) == (gives_year(self.layout), is_clock(self.layout))
             ]
@@ -144,7 +152,7 @@ class DateText(Dates):
 
     def _ordered(self, values: pd.Series) -> DateText:
         """Settle the order of day and month. If no date tells, keep to days that read as dates either way."""
-        swapped = replace(self, layout=swap_day(self.layout), others=tuple(map(swap_day, self.others)))
+        swapped = self.swapped()
         if swapped == self:
             return self.fitted(values)
         counts = [scale.spells(values).sum() for scale in (self, swapped)]
@@ -155,7 +163,17 @@ class DateText(Dates):
         likelier = min(self, swapped, key=lambda scale: _longest_pause(scale.parse(values)))
         firsts = (scale for scale in readings if scale.period in ("Y", "3M", "M") and scale.shift <= 0)
         monthly = likelier.fitted(values)
-        return next(firsts, monthly if monthly.period == "M" else replace(likelier, period="12"))
+        return next(
+            firsts, monthly if monthly.period == "M" else replace(likelier.within_twelve(values), is_guess=True)
+        )
+
+    def swapped(self) -> DateText:
+        return replace(self, layout=swap_day(self.layout), others=tuple(map(swap_day, self.others)))
+
+    def within_twelve(self, values: pd.Series) -> DateText:
+        """This scale for `values` that never pass the 12th. Within one month, their range alone sees to that."""
+        seconds = self.parse(values)
+        return replace(self, period="12" * bool(np.nanmax(seconds) - np.nanmin(seconds) > 12 * DAY))
 
     def _in_century(self, values: pd.Series) -> DateText:
         """Years of two digits lie in the past, unless other hundred years hold them much closer together."""
@@ -184,7 +202,7 @@ class DateText(Dates):
         return seconds
 
     def _read(self, values: pd.Series) -> np.ndarray:
-        texts = _texts(values)
+        texts = in_english(_texts(values), self.months)
         seconds = self._read_as(texts, self.layout)
         for layout in self.others:
             unread = np.isnan(seconds)
@@ -218,6 +236,8 @@ class DateText(Dates):
         layout = self.layout.replace("%z", self.offset).replace("%Z", self.offset).replace("{", "{{").replace("}", "}}")
         layout = layout.replace("%f", "{2}").replace("%Y", "{0.year:04}")
         layout = layout.replace("%o", "{3}").replace("%P", "{4}").replace("%q", "{5}")
+        names = {at + 1: word for word, at in reversed(self.months)}
+        layout = re.sub("%[bB]", "{6}", layout) if names else layout
         for letter in self.unpadded:
             layout = layout.replace(f"%{letter}", _ATTRIBUTES[letter])
         distinct, places = np.unique(numbers, return_inverse=True)
@@ -229,6 +249,7 @@ class DateText(Dates):
                 _ENDINGS.get(t.day, "th"),
                 "am" if t.hour < 12 else "pm",
                 (t.month + 2) // 3,
+                names.get(t.month, t.month),
             )
             for t in self._stamps(distinct).to_pydatetime()
         ]

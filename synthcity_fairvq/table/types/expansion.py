@@ -12,6 +12,7 @@ from synthcity_fairvq.table.types.roles import SURROGATE_ROLES, find_scale, infe
 from synthcity_fairvq.table.types.spellings import Spellings
 from synthcity_fairvq.table.types.templates import Template
 from synthcity_fairvq.table.types.ticks import find_options
+from synthcity_fairvq.table.types.zones import Zoned
 
 
 def find_compound(series: pd.Series, profile: Profile, declared: str | None, *, keep: bool) -> Compound | None:
@@ -26,6 +27,8 @@ def find_compound(series: pd.Series, profile: Profile, declared: str | None, *, 
         return None
     if is_labelled(series, profile, role):
         return Spellings.of(series, profile) if is_text else None
+    if is_text and (zoned := Zoned.of(series, profile, declared)):
+        return zoned
     scale = find_scale(profile, role, layout)
     may_split = is_text and role != "date" and (role is not None or not keep or profile.is_mostly_rare)
     is_unread = scale is None or (

@@ -10,10 +10,10 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from synthcity_fairvq.table.types.dates import LOOKS_LIKE_DATE
+from synthcity_fairvq.table.types.months import ENGLISH
 from synthcity_fairvq.table.types.scales import spread
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WORDS = {**dict.fromkeys(_MONTHS, "%B"), **{month[:3]: "%b" for month in _MONTHS}, "am": "%p", "pm": "%p"}
+_WORDS = {**dict.fromkeys(ENGLISH, "%B"), **{month[:3]: "%b" for month in ENGLISH}, "am": "%p", "pm": "%p"}
 _ZONE_NAME = re.compile(r"(?<=[:.]\d\d| [AP]M) (?:(?:GMT|UTC)[-+][\d:]+|(?!OCT)[A-Z]{1,3}T)$")
 ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE)
 _QUARTER = re.compile(r"(?<=Q)[1-4](?=\D{1,3}\d{4}$)")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -40,16 +40,20 @@ class Punctuation:
         some = [text.strip() for text in spread(texts) if any(map(str.isalnum, text))]
         marks = Counter(mark for text in some for mark in {match[0] for match in _SEPARATOR.finditer(text)})
 
+        separators = [mark for mark, _ in marks.most_common(3)] or [" "] * bool(
+            some
+        )  # as ODK and KoboToolbox write them
+
         def usual(pattern: re.Pattern[str]) -> str:
             end, count = Counter(pattern.findall(text)[0] for text in some).most_common(1)[0]
             return end if count >= 0.9 * len(some) else ""
 
-        return [cls(usual(_OPENING), separator, usual(_CLOSING)) for separator, _ in marks.most_common(3)]
+        return [cls(usual(_OPENING), separator, usual(_CLOSING)) for separator in separators]
 
     @cached_property
     def _between(self) -> re.Pattern[str]:
         """A separator within brackets belongs to its option."""
-        return re.compile(re.escape(self.separator.strip(" ")) + r"(?![^()]{0,100}\))")
+        return re.compile(re.escape(self.separator.strip(" ") or " ") + r"(?![^()]{0,100}\))")
 
     def split(self, text: str) -> list[str]:
         if self.opening and not any(map(str.isalnum, text)):
@@ -91,6 +95,9 @@ def _fitted(series: pd.Series, profile: Profile, marks: Punctuation) -> Ticks | 
     sizes, dtype = np.bincount(counts, profile.rows), Compound.dtype_of(series, profile)
     answers = [[option for option in answer if option in known] for answer in answers]
     options = _in_order(sorted(kept), answers)
+    # Words recur in any text. Only a form keeps them in one order, in answers of all lengths.
+    if marks.separator == " " and (options is None or len(kept) < len(rows) / 2 or not _are_free(answers, options)):
+        return None
     # People who rank put options in any order, and most of them fill every place.
     if options is None and sizes.argmax() == len(sizes) - 1 <= SHORT_LIST and len(kept) <= FEW_VALUES:
         return Ranks(
@@ -233,6 +240,13 @@ def _options(fields: Sequence[Field]) -> tuple[str, ...]:
 
 def _cell(field: Field, label: Any) -> int:
     return field.labels.index(label) if label in field.labels else -1
+
+
+def _are_free(answers: Sequence[Sequence[str]], options: Sequence[str]) -> bool:
+    """Whether most options also stand alone, and most pairs of them meet, as the words of titles do not."""
+    alone = {answer[0] for answer in answers if len(answer) == 1}
+    pairs = {pair for answer in answers for pair in combinations(answer, 2)}
+    return 3 * len(alone) >= len(options) and 4 * len(pairs) > len(options) * (len(options) - 1)
 
 
 def _in_order(options: Sequence[str], answers: Sequence[Sequence[str]]) -> tuple[str, ...] | None:
