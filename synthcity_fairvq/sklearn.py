@@ -15,6 +15,7 @@ from typing_extensions import Unpack
 from synthcity_fairvq.common import check_choice
 from synthcity_fairvq.options import FitOptions, ModelOptions, Option, Rate, check_arguments, declared, select, takes
 from synthcity_fairvq.synthesizer import GENERATORS, FairDiffuseVQVAE
+from synthcity_fairvq.table import holds_no_missing
 
 UNNAMED = "(y)"
 
@@ -94,7 +95,7 @@ def _usable(rows: pd.DataFrame, real: pd.DataFrame, rng: np.random.Generator, *,
     rows = rows.copy()
     for name, dtype in real.dtypes.items():
         cells = rows[name]
-        is_full = real[name].notna().all() if reads_rows else isinstance(dtype, np.dtype) and dtype.kind in "iub"
+        is_full = real[name].notna().all() if reads_rows else holds_no_missing(dtype)
         if is_full and 0 < (missing := cells.isna()).sum() < len(cells):
             cells = cells.fillna(
                 cells[~missing].sample(missing.sum(), replace=True, random_state=rng).set_axis(cells.index[missing])

@@ -28,6 +28,11 @@ def without_ranges(metadata: Metadata, *, private: bool) -> Metadata:
     return Metadata.load_from_dict(described)
 
 
+def declared_ranges(metadata: Metadata) -> dict[Hashable, tuple[Any, Any]]:
+    columns = (pair for table in metadata.tables.values() for pair in table.columns.items())
+    return {name: (own["range_min"], own["range_max"]) for name, own in columns if {"range_min", "range_max"} <= {*own}}
+
+
 def _role_of_labels(cells: pd.Series, min_count: int) -> Role | None:
     """Detection calls all text categorical, names and free text included, so there the sdtype says little."""
     counts = cells.value_counts()

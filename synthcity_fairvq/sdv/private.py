@@ -40,7 +40,7 @@ class PrivateSynthesizer(SuppressingSynthesizer):
         roles = declared_roles(real.iloc[:0], columns) | dict(self._fit_options.get("roles") or {})
         stand_in = self.model.stand_in(real, **select(FitOptions, self._fit_options, {"roles": roles}))
         processed = self._preprocess(self._preprocess_helper(self._within_constraints(stand_in.rows)))
-        self._stand_in, self._people, self._other_keys = replace(stand_in, rows=processed.copy()), None, None
+        self._stand_in = replace(stand_in, rows=processed.copy())
         return {self._table_name: processed}
 
     def auto_assign_transformers(self, data: Tables) -> None:

@@ -22,7 +22,7 @@ from synthcity_fairvq.options import TableOptions, as_names, select
 from synthcity_fairvq.sdv.constraints import may_learn_from
 from synthcity_fairvq.sdv.metadata import roles_of, without_ranges
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import People, fit_table, people_in
+from synthcity_fairvq.table import People, fit_table, holds_no_missing, people_in
 
 Tables = dict[str, pd.DataFrame]
 
@@ -60,11 +60,15 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     def _preprocess_helper(self, table: pd.DataFrame) -> pd.DataFrame:
         prepared = self._prepared(table)
+        if not self.model.is_private:  # whose stand-in has no people
+            self._note_people(prepared)
+        return super()._preprocess_helper(prepared)
+
+    def _note_people(self, prepared: pd.DataFrame) -> None:
         # SDV takes keys and PII out before the model sees the table, and with them the best sign of who is who.
         people = people_in(prepared, **select(TableOptions, self.model.settings, self._fit_options))
         self._people = people if people.basis and not set(people.key) <= set(self._modelled(prepared)) else None
         self._other_keys = prepared[[name for other in people.others for name in other.key]]
-        return super()._preprocess_helper(prepared)
 
     def _preprocess(self, table: pd.DataFrame) -> pd.DataFrame:
         processed = super()._preprocess(table)
@@ -114,7 +118,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         """SDV casts each column back to its type, which fails where rare whole numbers have become missing values."""
         dtypes, domains = self._data_processor._dtypes, self.model.table.domains()
         for name in self._untouched:
-            if isinstance(dtypes[name], np.dtype) and dtypes[name].kind in "iub":
+            if holds_no_missing(dtypes[name]):
                 dtypes[name] = domains[name].dtype
 
     def _prepared(self, real: pd.DataFrame) -> pd.DataFrame:

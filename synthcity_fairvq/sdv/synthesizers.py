@@ -21,6 +21,7 @@ from synthcity_fairvq.options import FitOptions, Sampling, select, takes
 from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.sdv.arguments import SPELT_ALIKE, from_ctgan
 from synthcity_fairvq.sdv.constraints import as_rule, consumed_by, is_met_by_rejection
+from synthcity_fairvq.sdv.metadata import declared_ranges
 from synthcity_fairvq.sdv.private import PrivateSynthesizer
 from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
 from synthcity_fairvq.table import people_line
@@ -184,9 +185,9 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
 
     def _validate_conditions(self, conditions: list[pd.DataFrame]) -> None:
         """Refuse what CTGAN could never draw. Only `sample_from_conditions` comes here: known rows stay as they are."""
-        untouched = set(self._untouched)
+        untouched, ranges = set(self._untouched), declared_ranges(self._input_metadata)
         for cells in conditions:
-            if reason := self.model.table.why_impossible(cells[[name for name in cells if name in untouched]]):
+            if reason := self.model.table.why_impossible(cells[[name for name in cells if name in untouched]], ranges):
                 raise ValueError(
                     f"Unable to sample any rows for the given conditions: {reason} "
                     "To set these values all the same, use sample_remaining_columns."

@@ -45,6 +45,7 @@ class FairnessRatio(MetricEvaluator):
             return {}
         target = X_gt.target_column
         rows = pd.concat([X_gt.dataframe(), X_syn.dataframe()], keys=[True, False]).dropna(subset=[target])
+        rows = rows[~rows[target].isin(getattr(X_gt, "blank_codes", ()))]
         if group not in rows or group == target:
             return self._unmeasured(f"fairness_column must name a column other than the target, not {group!r}")
         classes, labels = pd.factorize(rows[target])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import math
 from typing import Any
 
@@ -16,7 +17,12 @@ class FairnessDataLoader(GenericDataLoader):
     """A `GenericDataLoader` with `favorable`: the good label of its target, or "high" or "low" for a continuous one.
 
     The fairness metrics read it from the real rows' loader, and the plugins from the one that they are fitted on.
+
+    Attributes:
+        blank_codes: What a missing target became when the labels were encoded.
     """
+
+    blank_codes: tuple[int, ...] = ()
 
     def __init__(self, data: Any, *, favorable: Any, **arguments: Any) -> None:
         super().__init__(data, **arguments)
@@ -40,9 +46,17 @@ class FairnessDataLoader(GenericDataLoader):
         if favorable is not None and self.target_column in encoders:
             holders = pd.Index(self.data[self.target_column]).isin([favorable])
             favorable = next(iter(encoded[self.target_column][holders]), math.nan)
-        return self._holding(encoded, favorable), encoders
+        loader = self._holding(encoded, favorable)
+        classes = getattr(encoders.get(self.target_column), "classes_", ())
+        loader.blank_codes = tuple(code for code, label in enumerate(classes) if pd.isna(label))
+        return loader, encoders
 
-    def _holding(self, plain: DataLoader, favorable: Any) -> DataLoader:
+    def hash(self) -> str:
+        """`Benchmarks` caches generators by this, and the rows alone do not say what was made fair."""
+        roles = (super().hash(), self.target_column, self.fairness_column, self.sensitive_features, self.favorable)
+        return hashlib.sha256(repr(roles).encode()).hexdigest()[:20]
+
+    def _holding(self, plain: DataLoader, favorable: Any) -> FairnessDataLoader:
         """Not through `__init__`, since a part of the table may well lack the label."""
         loader = copy.copy(self)
         loader.__dict__.update(vars(plain), favorable=favorable)

@@ -197,8 +197,12 @@ class Table:
             )
         return Known(wide.values[:, list(self.modelled)], wide.fixed[:, list(self.modelled)])
 
-    def why_impossible(self, frame: pd.DataFrame) -> str | None:
-        """Why no row like the source's has the cells of some row of `frame`, if that is so."""
+    def why_impossible(self, frame: pd.DataFrame, ranges: Mapping[Hashable, Sequence[Any]]) -> str | None:
+        """Why no row like the source's has the cells of some row of `frame`, if that is so.
+
+        Args:
+            ranges: The ends that the user has declared for some columns. A value between them is possible.
+        """
         if frame.empty:
             return None
         wide, broken = self._fix(frame, np.random.default_rng(0), missing_fixed=True)
@@ -206,6 +210,9 @@ class Table:
             # Real values lie a little beyond the bounds, which are top-coded, so the range's own width is allowed.
             width = field.high - field.low
             is_far = (cells < field.low - width) | (cells > field.high + width)
+            if field.scale is not None and field.name in ranges:
+                least, most = field.read(pd.Series(ranges[field.name], dtype=object))[0]
+                is_far &= ~((cells >= least) & (cells <= most))
             if owner in frame and field.scale is not None and is_far.any():
                 return f"{owner!r} runs from {field.show(field.low)} to {field.show(field.high)}."
         return f"they break the rule that {broken[0][0].sentence(self.fields)}" if broken else None

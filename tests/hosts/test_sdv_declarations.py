@@ -143,3 +143,11 @@ def test_the_facts_of_a_second_kind_of_person_are_hidden_though_sdv_makes_up_the
     rows = synthesizer.sample(300)["t"]
     assert list(rows) == list(table)
     assert not rows["pay"].isin(pay).any()
+
+
+def test_a_real_outlier_is_a_valid_condition():
+    table = pd.DataFrame({"claim": [987_654, *range(100, 150), *range(100, 150)], "kind": ["a", *"ab" * 50]})
+    synthesizer = fitted(table, Metadata.detect_from_dataframes({"t": table}))
+    assert synthesizer.sample_from_conditions([Condition({"claim": 987_654})])["t"]["claim"].tolist() == [987_654]
+    with pytest.raises(ValueError, match="'claim' runs from"):
+        synthesizer.sample_from_conditions([Condition({"claim": 5_000_000})])

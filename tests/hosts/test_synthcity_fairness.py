@@ -164,3 +164,18 @@ def test_benchmarks_with_augmentation_privacy_and_fairness(hiring, name, strict)
         "k-map",
     }
     assert not scores["errors"].any()
+
+
+def test_rows_with_a_blank_target_do_not_count_as_refused(hiring):
+    table = hiring[["sex", "skill"]].assign(hired=np.where(hiring["skill"] > 0, "yes", "no"))
+    table["hired"] = table["hired"].mask((table["sex"] == "F") & (np.arange(len(table)) % 4 > 0))
+    loader = FairnessDataLoader(table, fairness_column="sex", favorable="yes")
+    scores = Metrics.evaluate(loader, loader, metrics={"fairness": ["demographic_parity_ratio"]})
+    assert scores["mean"].min() > 0.8
+
+
+def test_the_cache_tells_apart_what_was_made_fair(hiring):
+    asked = [("sex", 1), ("sex", 1), ("sex", 0), ("region", 1)]
+    keys = [FairnessDataLoader(hiring, fairness_column=group, favorable=good).hash() for group, good in asked]
+    assert keys[0] == keys[1]
+    assert len(set(keys)) == 3

@@ -65,4 +65,5 @@ def test_other_people_are_found_however_they_are_written(kind, generate, rng):
 def test_the_prices_of_products_are_nobodys(rng):
     real = rides(rng).rename(columns={"driver_id": "Artikel", "rate": "price"})
     assert not people_in(real[["customer_id", "sex", "age", "Artikel", "price"]]).others
+    assert "store_area" not in people_in(rides(rng).rename(columns={"rate": "store_area"})).others[0].facts
     assert not people_in(rides(rng), roles={"driver_id": "category"}).others

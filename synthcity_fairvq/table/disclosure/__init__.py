@@ -5,7 +5,7 @@ from synthcity_fairvq.table.disclosure.columns import FittedColumn
 from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key
 from synthcity_fairvq.table.disclosure.identifiers import personal_kind
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
-from synthcity_fairvq.table.disclosure.labels import POOLED, nullable, pooled_label
+from synthcity_fairvq.table.disclosure.labels import POOLED, holds_no_missing, nullable, pooled_label
 from synthcity_fairvq.table.disclosure.people import People, head_counts
 from synthcity_fairvq.table.disclosure.protection import profile_people, protect, sort_columns
 from synthcity_fairvq.table.disclosure.quantiles import Quantiles
@@ -30,6 +30,7 @@ __all__ = [
     "groups_by",
     "head_counts",
     "hints_at",
+    "holds_no_missing",
     "invented",
     "names_a_key",
     "nullable",

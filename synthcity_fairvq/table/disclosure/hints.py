@@ -21,6 +21,7 @@ _HINTS = {
     "name": r"name$",
     "thing": rf"\b{_THING} ?(id|key|no|nr|num|number|code|name)?$",
     "place": rf"\b{_PLACE} ?(id|key|no|nr|num|number|code|name|4)?$|^{_PLACE} of ",
+    "of a thing": rf"\b({_THING}|{_PLACE})\b",
     "code": r"\bcode$",
     "key": r"\b(id|key|uuid|guid|no|nr|number)$|^id\b|^index$|^unnamed 0$",
     "long number": r"\b(tel|phone|telephone|mobile|fax|account)( no| number)?$",

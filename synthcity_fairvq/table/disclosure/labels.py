@@ -42,9 +42,14 @@ def pooled_label(labels: Sequence[Any]) -> str:
     return next(label for k in range(len(labels) + 1) if (label := POOLED + "*" * k) not in labels)
 
 
+def holds_no_missing(dtype: Any) -> bool:
+    """Whether it is a plain type of integers or booleans."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "iub"
+
+
 def nullable(dtype: DType) -> DType:
     """The nearest type that can hold a missing value."""
     held = dtype.pandas
-    if dtype.categories is not None or not isinstance(held, np.dtype) or held.kind not in "iub":
+    if dtype.categories is not None or not holds_no_missing(held):
         return dtype
     return replace(dtype, base=str(pd.array(np.zeros(0, held)).dtype))

@@ -64,7 +64,7 @@ def _facts(key: Signs, columns: Sequence[Signs], rows: Indices) -> list[Signs]:
 
 
 def _is_measure(column: Signs) -> bool:
-    return column.numbers is not None and not (names_no_person(column.profile) or column.is_calendar)
+    return column.numbers is not None and not (hints_at(column.profile, "of a thing") or column.is_calendar)
 
 
 def _owners(key: Signs, facts: Sequence[Signs], people: People) -> Indices:

@@ -122,7 +122,7 @@ def _search(source: Source, terms: Sequence[Term], propose: Propose) -> list[For
             usual = some[errors <= np.quantile(errors, 0.9)]
             again = stepwise(np.cov(usual.T), target, allowed, len(usual), significant=4, most=most)[0]
             chosen = np.r_[chosen, np.setdiff1d(again, chosen)]
-            formula = _best(source, [terms[at] for at in (target, *chosen)], propose)
+            formula = best_formula(source, [terms[at] for at in (target, *chosen)], propose)
             if formula is None or frozenset(formula.columns) in found:
                 break
             found[frozenset(formula.columns)] = formula
@@ -139,7 +139,7 @@ def _telling(values: np.ndarray) -> np.ndarray:
     return rows[(values[rows] != np.median(values[rows], axis=0)).any(1)] if len(rows) else rows
 
 
-def _best(source: Source, terms: list[Term], propose: Propose) -> Formula | None:
+def best_formula(source: Source, terms: list[Term], propose: Propose) -> Formula | None:
     """The formula that the first term obeys with some of the others, if there is one."""
     while len(terms) > 1:
         values = np.column_stack([term.values for term in terms])
@@ -209,11 +209,11 @@ def _written(source: Source, result: Term, right: Expression) -> Iterator[Formul
         yield Formula.between(result.expression, "==", right, slack)
 
 
-def _spreads(terms: Sequence[Term]) -> np.ndarray:
+def spreads_of(terms: Sequence[Term]) -> np.ndarray:
     return _standardised(np.column_stack([term.values for term in terms]))[1]
 
 
-def _scaled(expression: Expression, slope: float, leeway: float) -> Expression:
+def scaled_by(expression: Expression, slope: float, leeway: float) -> Expression:
     """`expression` times about `slope`, or divided by its inverse if that is the shorter to write."""
     factor, divisor = shortest(slope, leeway), shortest(1 / slope, leeway / slope**2)
     if divisor > 1 and len(f"{divisor:.15g}".strip("0.")) < len(f"{factor:.15g}".strip("0.")):
@@ -223,22 +223,29 @@ def _scaled(expression: Expression, slope: float, leeway: float) -> Expression:
 
 def _sums(source: Source, terms: Sequence[Term], weights: np.ndarray, leeway: float) -> Iterator[Formula]:
     """Each of the widest terms as the result, with whole weights, and with ever more digits."""
-    spreads = _spreads(terms)
+    spreads = spreads_of(terms)
     for at, care in product(np.argsort(-np.abs(weights) * spreads)[:4], (0, 1, 8, 64)):
         near, slopes = leeway / abs(weights[at]) / max(care, 1), -weights / weights[at]
         slopes = slopes if care else slopes.round()
         parts = [
-            (bool(slopes[k] > 0), _scaled(terms[k].expression, abs(slopes[k]), near / spreads[k]))
+            (bool(slopes[k] > 0), scaled_by(terms[k].expression, abs(slopes[k]), near / spreads[k]))
             for k in np.argsort([term.column for term in terms])
             if k != at and abs(slopes[k]) > near / spreads[k]
         ]
         if parts:
-            rest = evaluate(("-", terms[at].expression, combined(parts, "+", "-", 0.0)), source.sampled_plain)
-            distance = np.abs(rest - np.nanmedian(rest))
-            usual = rest[distance <= 4 * np.nanmedian(distance)]
-            constant = shortest(float(np.quantile(usual, [0.01, 0.99]).mean()), near)
-            parts += [(constant > 0, number(abs(constant)))] * bool(constant)
-            yield from _written(source, terms[at], combined(parts, "+", "-", 0.0))
+            yield from with_constant(source, terms[at], parts, near)
+
+
+def with_constant(
+    source: Source, result: Term, parts: list[tuple[bool, Expression]], leeway: float
+) -> Iterator[Formula]:
+    """The sum of `parts`, and of whatever they usually fall short of the `result` by."""
+    rest = evaluate(("-", result.expression, combined(parts, "+", "-", 0.0)), source.sampled_plain)
+    distance = np.abs(rest - np.nanmedian(rest))
+    usual = rest[distance <= 4 * np.nanmedian(distance)]
+    constant = shortest(float(np.quantile(usual, [0.01, 0.99]).mean()), leeway)
+    parts = parts + [(constant > 0, number(abs(constant)))] * bool(constant)
+    return _written(source, result, combined(parts, "+", "-", 0.0))
 
 
 def _products(source: Source, terms: Sequence[Term], weights: np.ndarray, leeway: float) -> Iterator[Formula]:

@@ -36,11 +36,11 @@ YEAR = 365.2425
 PARTS = ("year", "month", "weekday", "hour", "day")
 
 
-def _dates(source: Source) -> list[int]:
+def date_columns(source: Source) -> list[int]:
     return [j for j in source.numbers if source.fields[j].role == "date"][:MOST_DATES]
 
 
-def _whole_numbers(source: Source, low: float, high: float) -> dict[int, Expression]:
+def whole_numbers(source: Source, low: float, high: float) -> dict[int, Expression]:
     """The columns of whole numbers within these limits, even those with so few that they are labels."""
     found = {}
     for j in source.varying:
@@ -67,7 +67,7 @@ def _first_good(source: Source, candidates: Iterable[Formula]) -> list[Formula]:
 
 def find_parts(source: Source) -> list[Formula]:
     """Columns that follow from one part of a date, in any spelling: its weekday, its quarter, the shift of its hour."""
-    dates = [j for j in _dates(source) if source.states[j].max() >= FEW_VALUES]
+    dates = [j for j in date_columns(source) if source.states[j].max() >= FEW_VALUES]
     parts = [(name, on_clock(j, source.fields[j])) for j in dates for name in PARTS]
     keys = {part: evaluate(part, source.sampled_raw) for part in parts}
     found = []
@@ -99,10 +99,10 @@ def _spellings(source: Source, j: int, part: Expression, keys: np.ndarray) -> It
 
 def find_ages(source: Source) -> list[Formula]:
     """Whole years between two dates, or from a date to one day, such as that of the export."""
-    dates = {j: on_clock(j, source.fields[j]) for j in _dates(source)}
+    dates = {j: on_clock(j, source.fields[j]) for j in date_columns(source)}
     days = {j: evaluate(own, source.sampled_raw) for j, own in dates.items()}
     found = []
-    for j in (j for j in _whole_numbers(source, 0, 150) if dates and source.fields[j].scale):
+    for j in (j for j in whole_numbers(source, 0, 150) if dates and source.fields[j].scale):
         age, rights = source.sampled_raw[j], list[Expression]()
         for start in dates:
             reached = days[start] + YEAR * age  # about when each reached that age
@@ -131,8 +131,8 @@ def _common_day(birthdays: np.ndarray) -> float:
 
 def find_month_lengths(source: Source) -> list[Formula]:
     """A day of the month, beside its month and perhaps its year, in a table that has no 31 April."""
-    months, years, found = _whole_numbers(source, 1, 12), _whole_numbers(source, 1800, 2200), []
-    for day in (j for j in _whole_numbers(source, 1, 31) if source.states[j].max() >= 27 and source.fields[j].scale):
+    months, years, found = whole_numbers(source, 1, 12), whole_numbers(source, 1800, 2200), []
+    for day in (j for j in whole_numbers(source, 1, 31) if source.states[j].max() >= 27 and source.fields[j].scale):
         shuffled = [np.roll(own, 1) if j == day else own for j, own in enumerate(source.sampled_raw)]
         of_years = [*_beside(years, day)[:1], number(2001.0), number(2000.0)]
         for month, year in product(_beside(months, day)[:3], of_years):
@@ -157,7 +157,7 @@ def find_gaps(source: Source, formulas: Sequence[Formula]) -> list[Formula]:
     for j in source.numbers:
         by_unit[getattr(source.fields[j].scale, "unit", "number")].append(j)
     for formula in formulas:
-        for a, b in permutations(set(formula.columns) & set(_dates(source)), 2):
+        for a, b in permutations(set(formula.columns) & set(date_columns(source)), 2):
             if formula.columns[0] in (a, b):
                 joined.merge(a, b)
     candidates, results = [], {formula.columns[0] for formula in formulas}

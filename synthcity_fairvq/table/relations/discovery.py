@@ -16,10 +16,12 @@ from synthcity_fairvq.table.relations.dependencies import (
     find_structural_missingness,
     make_dependency,
 )
+from synthcity_fairvq.table.relations.distances import find_distances
 from synthcity_fairvq.table.relations.flags import find_one_hots
 from synthcity_fairvq.table.relations.formulas import Formula, with_results
 from synthcity_fairvq.table.relations.links import Link
 from synthcity_fairvq.table.relations.orders import find_orders
+from synthcity_fairvq.table.relations.polynomials import with_polynomials
 from synthcity_fairvq.table.relations.rates import find_rates
 from synthcity_fairvq.table.relations.rules import Rules
 from synthcity_fairvq.table.relations.source import Source
@@ -55,8 +57,10 @@ def find_rules(
     settled = {*of_dates, *(formula.columns[0] for formula in one_hots)}
     found = [*of_dates.values(), *one_hots, *find_arithmetic(source, settled), *find_month_lengths(source)]
     found += find_rates(source, [*found, *declared])
+    found = with_polynomials(source, found)
     found = [formula for formula in found if is_news(formula) and not is_gap(formula, source)]
     found += find_gaps(source, [*found, *(formula for formula in declared if formula.sign == "==")])
+    found += filter(is_news, find_distances(source, [*found, *declared]))
     exact_orders, near_orders = find_orders(source)
     orders = tuple(order for order in exact_orders if is_news(order.formula))
     found = with_results([*declared, *found, *filter(is_news, near_orders)], source.fields)

@@ -146,6 +146,9 @@ class Formula:
                 cells[rows[mended], j] = part[mended, j]
 
     def sentence(self, fields: Sequence[Field]) -> str:
+        if self.left[0] == "number" and self.sign == "<=" and not self.text:
+            text = f"{phrase(self.right, fields)} {'are' if self.right[0] == 'years' else 'is'} at least"
+            return f"{text[0].upper()}{text[1:]} {phrase(self.left, fields)}."
         dated = all(fields[j].role == "date" for j in columns_in(self.left)) and self.left[0] == "days"
         verb = {
             "==": "follows" if self.right[0] == "lookup" and self.right[1][0] != "column" else "equals",
