@@ -44,9 +44,9 @@ def test_a_drivers_facts_are_neither_sampled_nor_saved(rng, tmp_path, caplog):
     np.testing.assert_allclose(rows.fare, rows.hours * rows.rate, atol=0.006)
 
 
-@pytest.mark.parametrize("kind", ["names", "serials", "blanks", "raises", "three", "declared"])
+@pytest.mark.parametrize("kind", ["names", "serials", "blanks", "raises", "three", "twelve", "declared"])
 def test_other_people_are_found_however_they_are_written(kind, generate, rng):
-    real, options = rides(rng, 3 if kind == "three" else 40).drop(columns=["driver_record", "fare"]), {}
+    real, options = rides(rng, {"three": 3, "twelve": 12}.get(kind, 40)).drop(columns=["driver_record", "fare"]), {}
     if kind == "names":
         Faker.seed(0)
         fake = Faker()
@@ -59,7 +59,10 @@ def test_other_people_are_found_however_they_are_written(kind, generate, rng):
         real["salary"] += 1000 * rng.integers(3, size=len(real))
     elif kind == "declared":
         options = {"entity": "customer_id"}
-    assert generate(real, **options)[1].salary.isin(real.salary).mean() < 0.01
+    table, rows = generate(real, **options)
+    assert rows.salary.isin(real.salary).mean() < 0.01
+    assert table.field("Fahrer" if "Fahrer" in real else "driver_id").surrogate is not None
+    assert not any("'born'" in rule for rule in table.rules)
 
 
 def test_the_prices_of_products_are_nobodys(rng):

@@ -48,13 +48,13 @@ def sort_columns(
     profiles, personal, people = profile_people(frame, options)
     roles, identifiers, compounds = dict(options["roles"] or {}), {}, {}
     settle_day_order(profiles, roles)
-    keys = [each.key for each in (people, *people.others)]
     if people.key and not people.basis:
         roles.setdefault(people.key[0], "identifier")
     for j, (profile, (_, series)) in enumerate(zip(profiles, frame.items(), strict=True)):
         role, is_kept = roles.get(profile.name), profile.name in keep
         # A diagnosis or a postcode may tell people apart too, and is still a code, of which none may be invented.
-        is_key = (profile.name,) in keys and Signs(profile, personal[j], is_label=False).is_serial
+        is_key = people.key == (profile.name,) and Signs(profile, personal[j], is_label=False).is_serial
+        is_key |= any(other.key == (profile.name,) for other in people.others)
         if not is_kept and (kind := identifier_kind(profile, personal[j], role, is_key=is_key)):
             identifiers[j] = kind
         elif compound := find_compound(series, profile, role, keep=is_kept):

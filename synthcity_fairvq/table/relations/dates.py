@@ -67,7 +67,8 @@ def _first_good(source: Source, candidates: Iterable[Formula]) -> list[Formula]:
 
 def find_parts(source: Source) -> list[Formula]:
     """Columns that follow from one part of a date, in any spelling: its weekday, its quarter, the shift of its hour."""
-    dates = [j for j in date_columns(source) if source.states[j].max() >= FEW_VALUES]
+    # The table of such a lookup would list the real days of the people whose dates were mixed.
+    dates = [j for j in date_columns(source) if source.states[j].max() >= FEW_VALUES and not source.columns[j].is_mixed]
     parts = [(name, on_clock(j, source.fields[j])) for j in dates for name in PARTS]
     keys = {part: evaluate(part, source.sampled_raw) for part in parts}
     found = []
