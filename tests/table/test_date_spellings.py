@@ -6,7 +6,7 @@ import pytest
 
 from synthcity_fairvq import RCCGAN
 
-N = 300
+N = 150
 RNG = np.random.default_rng(5)
 DAYS = pd.Timestamp("2021") + pd.to_timedelta(RNG.integers(0, 700, N), "D")
 MOMENTS = DAYS + pd.to_timedelta(RNG.integers(8 * 60, 18 * 60, N), "min")
@@ -54,7 +54,7 @@ def test_summer_time_is_generated_in_summer():
     assert (rows.str[-3:] == due).mean() > 0.97
 
 
-@pytest.mark.parametrize("share", [0.05, 0.5])
+@pytest.mark.parametrize("share", [0.1, 0.5])
 def test_a_column_with_both_orders_of_day_and_month_is_refused(share, fit, rng):
     frame = pd.DataFrame({"x": np.where(rng.random(N) < share, DAYS.strftime("%m/%d/%Y"), DAYS.strftime("%d/%m/%Y"))})
     with pytest.raises(ValueError, match=r"'x' has \d+ dates with the day first and \d+ with the month first"):

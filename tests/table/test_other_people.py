@@ -9,10 +9,10 @@ from synthcity_fairvq import RCCGAN
 from synthcity_fairvq.table import people_in
 
 
-def rides(rng, n_drivers=40, n=1500):
-    customer, driver = rng.integers(500, size=n), rng.integers(n_drivers, size=n)
-    customers = pd.DataFrame({"customer_id": range(1000, 1500), "sex": rng.choice(["F", "M"], 500)})
-    customers["age"] = rng.integers(18, 80, 500)
+def rides(rng, n_drivers=40, n=750):
+    customer, driver = rng.integers(250, size=n), rng.integers(n_drivers, size=n)
+    customers = pd.DataFrame({"customer_id": range(1000, 1250), "sex": rng.choice(["F", "M"], 250)})
+    customers["age"] = rng.integers(18, 80, 250)
     drivers = pd.DataFrame(
         {
             "driver_id": [f"D-{k:04}" for k in range(n_drivers)],

@@ -49,14 +49,17 @@ def month_words(profile: Profile) -> MonthWords:
     values = profile.values
     if profile.kind != "string" or not _may_have_months(spread(values, 50)):
         return ()
-    texts = [short_text(value) for value in spread(values, 5000)]
-    words = Counter(word for text in texts for word in set(WORD.findall(text)))
+    cells = Counter(tuple(WORD.findall(short_text(value))) for value in spread(values, 5000))
+    words = Counter(word for cell in cells.elements() for word in cell)
     if len(words) > _MOST_WORDS or all(word.lower() in _PLAIN for word in words):
         return ()
     readings = [{word: at for word in words if (at := _month(word, names)) is not None} for names in _languages()]
-    found, names = max(zip(readings, _languages(), strict=True), key=lambda pair: sum(words[w] for w in pair[0]))
+    # A date has one month, so a language in which "Fri" is February does not fit "Fri 5 Mar".
+    fitting = [sum(n for cell, n in cells.items() if sum(word in each for word in cell) == 1) for each in readings]
+    best = fitting.index(max(fitting))
+    found, names = readings[best], _languages()[best]
     is_new = any(word.lower() not in _PLAIN for word in found)
-    if not is_new or len(set(found.values())) < _FEWEST_MONTHS or 4 * sum(words[w] for w in found) < 3 * len(texts):
+    if not is_new or len(set(found.values())) < _FEWEST_MONTHS or 4 * fitting[best] < 3 * cells.total():
         return ()
     # The words are saved, and a rare one that is only like a month could be somebody's name.
     found = {
