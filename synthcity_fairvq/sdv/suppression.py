@@ -22,7 +22,7 @@ from synthcity_fairvq.options import TableOptions, as_names, select
 from synthcity_fairvq.sdv.constraints import may_learn_from
 from synthcity_fairvq.sdv.metadata import roles_of, without_ranges
 from synthcity_fairvq.synthesizer import Synthesizer
-from synthcity_fairvq.table import People, fit_table, people_in
+from synthcity_fairvq.table import People, fit_table, holds_no_missing, people_in
 
 Tables = dict[str, pd.DataFrame]
 
@@ -36,6 +36,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     model: Synthesizer
     _fit_options: dict[str, Any]
     _people: People | None = None
+    _other_keys: pd.DataFrame | None = None
 
     def __init__(self, metadata: Metadata, locales: Sequence[str]) -> None:
         super().__init__(without_ranges(metadata, private=self.model.is_private), locales=locales)
@@ -43,7 +44,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         self._input_metadata = metadata
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_input_metadata": self.get_metadata(), "_people": None}
+        return {**self.__dict__, "_input_metadata": self.get_metadata(), "_people": None, "_other_keys": None}
 
     def validate(self, data: Tables) -> None:
         """Check the data against the metadata as it was given, ranges included, and against the constraints."""
@@ -59,10 +60,15 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
 
     def _preprocess_helper(self, table: pd.DataFrame) -> pd.DataFrame:
         prepared = self._prepared(table)
+        if not self.model.is_private:  # whose stand-in has no people
+            self._note_people(prepared)
+        return super()._preprocess_helper(prepared)
+
+    def _note_people(self, prepared: pd.DataFrame) -> None:
         # SDV takes keys and PII out before the model sees the table, and with them the best sign of who is who.
         people = people_in(prepared, **select(TableOptions, self.model.settings, self._fit_options))
         self._people = people if people.basis and not set(people.key) <= set(self._modelled(prepared)) else None
-        return super()._preprocess_helper(prepared)
+        self._other_keys = prepared[[name for other in people.others for name in other.key]]
 
     def _preprocess(self, table: pd.DataFrame) -> pd.DataFrame:
         processed = super()._preprocess(table)
@@ -112,7 +118,7 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
         """SDV casts each column back to its type, which fails where rare whole numbers have become missing values."""
         dtypes, domains = self._data_processor._dtypes, self.model.table.domains()
         for name in self._untouched:
-            if isinstance(dtypes[name], np.dtype) and dtypes[name].kind in "iub":
+            if holds_no_missing(dtypes[name]):
                 dtypes[name] = domains[name].dtype
 
     def _prepared(self, real: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +150,8 @@ class SuppressingSynthesizer(BaseSingleTableSynthesizer):
     def _suppress(self, real: pd.DataFrame, changed: pd.Index) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
         """The table as the table layer leaves it, each row's person, and how many cells of each column it replaced."""
         metadata, settings = self._original_metadata, self.model.settings
-        key = people_in(real, **select(TableOptions, settings, self._fit_options)).key
+        people = people_in(real, **select(TableOptions, settings, self._fit_options))
+        key = [name for each in (people, *people.others) for name in each.key]
         learnt = [name for name in real if name in (*self._modelled(real), *changed, *key)]
         rng = np.random.default_rng(settings["random_state"])
         options = select(TableOptions, settings, self._fit_options, {"roles": self._roles(real[learnt], metadata)})

@@ -21,6 +21,7 @@ from synthcity_fairvq.options import FitOptions, Sampling, select, takes
 from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.sdv.arguments import SPELT_ALIKE, from_ctgan
 from synthcity_fairvq.sdv.constraints import as_rule, consumed_by, is_met_by_rejection
+from synthcity_fairvq.sdv.metadata import declared_ranges
 from synthcity_fairvq.sdv.private import PrivateSynthesizer
 from synthcity_fairvq.synthesizer import RCCGAN, FairDiffuseVQVAE, Synthesizer
 from synthcity_fairvq.table import people_line
@@ -67,6 +68,7 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
 
     generator: ClassVar[type[Synthesizer]]
     _added_constraints: tuple[Any, ...] = ()
+    _borrowed: tuple[str, ...] = ()  # columns that SDV makes up, and that the model is shown to find other people by
 
     def __init__(
         self,
@@ -141,7 +143,12 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
         self._model = Sampler(self.model)
 
     def _fit_with_people(self, processed: pd.DataFrame, roles: Mapping[Hashable, str]) -> None:
-        found, self._people = self._people, None
+        found, keys, self._people, self._other_keys = self._people, self._other_keys, None, None
+        self._borrowed = ()
+        if keys is not None and len(keys) == len(processed):
+            self._borrowed = tuple(name for name in keys if name not in processed)
+            processed = processed.assign(**{name: keys[name].to_numpy() for name in self._borrowed})
+            roles = {**roles, **dict.fromkeys(self._borrowed, "identifier")}
         if found is not None and len(found.of_row) == len(processed):
             notify(people_line(found))
             processed = processed.assign(**{PERSON: found.of_row})
@@ -162,7 +169,8 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
         if isinstance(conditions, Mapping):
             conditions = [{name: None if value is MISSING else value for name, value in conditions.items()}]
         cells = pd.DataFrame(conditions)
-        return self.model.sample(num_rows, given=None if cells.empty else cells).drop(columns=PERSON, errors="ignore")
+        rows = self.model.sample(num_rows, given=None if cells.empty else cells)
+        return rows.drop(columns=[PERSON, *self._borrowed], errors="ignore")
 
     def _transform_conditions(self, conditions: pd.DataFrame) -> pd.DataFrame:
         transformed = super()._transform_conditions(conditions)
@@ -177,9 +185,9 @@ class SingleTableSynthesizer(LossValuesMixin, PrivateSynthesizer):
 
     def _validate_conditions(self, conditions: list[pd.DataFrame]) -> None:
         """Refuse what CTGAN could never draw. Only `sample_from_conditions` comes here: known rows stay as they are."""
-        untouched = set(self._untouched)
+        untouched, ranges = set(self._untouched), declared_ranges(self._input_metadata)
         for cells in conditions:
-            if reason := self.model.table.why_impossible(cells[[name for name in cells if name in untouched]]):
+            if reason := self.model.table.why_impossible(cells[[name for name in cells if name in untouched]], ranges):
                 raise ValueError(
                     f"Unable to sample any rows for the given conditions: {reason} "
                     "To set these values all the same, use sample_remaining_columns."

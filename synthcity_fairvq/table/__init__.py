@@ -10,6 +10,7 @@ from synthcity_fairvq.table.disclosure import (
     cap_rows,
     find_spikes,
     head_counts,
+    holds_no_missing,
     invented,
     names_a_key,
     nullable,
@@ -18,7 +19,14 @@ from synthcity_fairvq.table.disclosure import (
     roundest,
     top_code,
 )
-from synthcity_fairvq.table.fitting import check_roles, direct_identifiers_in, fit_table, identifiers_in, people_in
+from synthcity_fairvq.table.fitting import (
+    PLACES,
+    check_roles,
+    direct_identifiers_in,
+    fit_table,
+    identifiers_in,
+    people_in,
+)
 from synthcity_fairvq.table.relations import (
     Expression,
     Formula,
@@ -71,6 +79,7 @@ __all__ = [
     "FEW_VALUES",
     "KEY_BLOCK",
     "MOST_CODES",
+    "PLACES",
     "SHORT_LIST",
     "SMALLEST_SPIKE",
     "SURROGATE_ROLES",
@@ -107,6 +116,7 @@ __all__ = [
     "find_spikes",
     "fit_table",
     "head_counts",
+    "holds_no_missing",
     "identifiers_in",
     "invented",
     "layouts_for",

@@ -21,6 +21,7 @@ _HINTS = {
     "name": r"name$",
     "thing": rf"\b{_THING} ?(id|key|no|nr|num|number|code|name)?$",
     "place": rf"\b{_PLACE} ?(id|key|no|nr|num|number|code|name|4)?$|^{_PLACE} of ",
+    "of a thing": rf"\b({_THING}|{_PLACE})\b",
     "code": r"\bcode$",
     "key": r"\b(id|key|uuid|guid|no|nr|number)$|^id\b|^index$|^unnamed 0$",
     "long number": r"\b(tel|phone|telephone|mobile|fax|account)( no| number)?$",
@@ -36,6 +37,11 @@ def hints_at(profile: Profile, hint: str) -> bool:
 
 def names_no_person(profile: Profile) -> bool:
     return hints_at(profile, "thing") or hints_at(profile, "place")
+
+
+def person_words(profile: Profile) -> set[str]:
+    """The words of the name that say what kind of person: "driver" for driver_id."""
+    return {word for word in profile.words.split() if re.fullmatch(_PERSON, word)}
 
 
 def names_a_key(profile: Profile) -> bool:
