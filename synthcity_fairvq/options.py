@@ -173,6 +173,7 @@ class TableOptions(ColumnOptions, PrivacyOptions, RuleOptions, total=False):
 class EvaluationOptions(OutcomeOptions, ColumnOptions, PrivacyOptions, total=False):
     """What `evaluate` shares with a fit and with sampling."""
 
+    after_outcome: Annotated[Names, Option((), "a column that follows from the outcome, which no model sees", "COLUMN")]
     legitimate: Annotated[Names, Option((), "a factor whose effect on the outcome is fair", "COLUMN")]
     selection_rate: Annotated[
         Rate | None, Option(None, "judge parity at the share of people that your model will select", "0..1")

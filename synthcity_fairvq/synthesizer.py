@@ -50,7 +50,7 @@ from synthcity_fairvq.pipeline import (
 )
 from synthcity_fairvq.private import Ledger, StandIn, release
 from synthcity_fairvq.rccgan import fit_gan
-from synthcity_fairvq.table import Table, check_frame
+from synthcity_fairvq.table import DECLARED, Table, check_frame
 from synthcity_fairvq.vqdiffusion import fit_diffusion
 
 Self = TypeVar("Self", bound="Synthesizer")
@@ -174,12 +174,24 @@ class Synthesizer:
 
     @takes(Sampling)
     def provenance(self, *, random_state: int | None = None, **options: Unpack[Sampling]) -> dict[str, Any]:
-        """How rows that `sample` draws with these arguments are made, for `evaluate` to record."""
+        """How rows that `sample` draws with these arguments are made, for `evaluate` to heed and to record."""
         seeds = {"fit_seed": self.settings["random_state"], "sample_seed": random_state}
         sampling = self.sampling_for(self.protected, options)
-        fixed: dict[str, Any] = {"legitimate": list(self.fitted.described["legitimate"]) or None}
-        fixed |= self.privacy.facts if self.privacy else {"privacy_budget": None}
-        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, **fixed}
+        budget: Mapping[str, Any] = self.privacy.facts if self.privacy else {"privacy_budget": None}
+        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, **self._told, **budget}
+
+    @property
+    def _told(self) -> dict[str, Any]:
+        """The options that the fit was given, with the columns that it derives from the outcome."""
+        told: dict[str, Any] = {**self.fitted.described, "min_count": self.settings["min_count"]}
+        changed = [] if self.outcome is None else [self.outcome, *told["after_outcome"]]
+        told["after_outcome"] = [*changed[1:], *(each for name in changed for each in self.table.dependants(name))]
+        # A private fit declares every role by itself, and an evaluation should check those.
+        chosen = [] if self.privacy else self.table.roles.loc[lambda roles: roles.reason == DECLARED, "column"].tolist()
+        told["roles"] = {name: role for name, role in told["roles"].items() if name in chosen}
+        told |= {name: list(told[name]) for name in ("protected", "legitimate")}
+        unset = [name for name, each in told.items() if each is None or (isinstance(each, list | dict) and not each)]
+        return {"legitimate": None} | {name: each for name, each in told.items() if name not in unset}
 
     def avoid(self, rows: pd.DataFrame) -> None:
         """Keep surrogates from equalling any value of `rows`, such as those that were held out of the fit."""

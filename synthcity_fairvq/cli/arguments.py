@@ -67,6 +67,13 @@ def _files(command: argparse.ArgumentParser, *, reads: bool = True) -> None:
         add("--blank", dest="blanks", action="append", metavar="TEXT", help="* text that means missing, such as NA")
 
 
+def _origin(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("how the rows were made (found beside those that fairvq wrote)").add_argument
+    add("--provenance", type=Path, metavar="FILE", help="a JSON record of that, which gives the options their defaults")
+    add("--no-provenance", dest="provenance", action="store_false", default=None, help="read no record")
+    add("--altered", action=argparse.BooleanOptionalAction, help="whether a fairness step changed the outcome")
+
+
 def _verdicts(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("pipelines").add_argument
     add("--json", type=Path, metavar="FILE", help="write the report as JSON")
@@ -124,6 +131,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("synthetic", type=Path, help="its output")
     evaluate.add_argument("--holdout", type=Path, metavar="FILE", help="real rows that it never saw")
     evaluate.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML report")
+    _origin(evaluate)
     _columns(evaluate, EvaluationOptions)
     _verdicts(evaluate)
     _files(evaluate)

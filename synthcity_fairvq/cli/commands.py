@@ -8,8 +8,10 @@ import pickle
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,11 +23,13 @@ from synthcity_fairvq.cli.arguments import parser
 from synthcity_fairvq.cli.dialects import given_dialect, output_dialect, sampling_flags
 from synthcity_fairvq.cli.flags import chosen
 from synthcity_fairvq.cli.private import fit_privately, hold_out, read_privately
-from synthcity_fairvq.cli.values import columns_of, rows_wanted, shares_of, text_columns
+from synthcity_fairvq.cli.provenance import read_record, record_of, write_record
+from synthcity_fairvq.cli.values import columns_of, favorable_in, rows_wanted, shares_of, text_columns
 from synthcity_fairvq.common import replacing
 from synthcity_fairvq.demo import ADULT, CREDIT, load_adult
 from synthcity_fairvq.io.models import upgraded
 from synthcity_fairvq.io.tables import (
+    STDIN,
     Dialect,
     Untyped,
     check_output,
@@ -56,7 +60,7 @@ NOT_PASSED = 3
 
 
 def fit(args: Namespace) -> None:
-    model = fit_privately(args, read_privately(args)) if args.epsilon else _fitted(args, _real_rows(args))
+    model = fit_privately(args, *read_privately(args)) if args.epsilon else _fitted(args, _real_rows(args))
     model.save(args.output)
     _say(f"Wrote the model to {args.output}.")
     if flags := sampling_flags(_dialect(args)):
@@ -75,7 +79,7 @@ def synthesize(args: Namespace) -> None:
     if args.rows == 0 and _wants_report(args):
         raise ValueError("A report needs synthetic rows, but --rows is 0.")
     if args.epsilon:
-        _synthesize_privately(args, read_privately(args))
+        _synthesize_privately(args, *read_privately(args))
         return
     real = _real_rows(args)
     check_output(args.output, len(real) if args.rows is None else args.rows, real.shape[1])
@@ -91,10 +95,16 @@ def demo(args: Namespace) -> None:
 
 
 def evaluate(args: Namespace) -> None:
-    real = _real_rows(args)
-    holdout = args.holdout and read_table(args.holdout, given_dialect(args), like=real)
-    synthetic = read_table(args.synthetic, given_dialect(args, skip_rows=None, sheet=None), like=real)
-    _report(args, real, synthetic, holdout, provenance=None)
+    stated = read_record(args) or {}
+    real = _real_rows(args, stated)
+    if str(outcome := stated.get("outcome")) in real and args.outcome in (None, str(outcome)):
+        args.outcome = str(outcome)
+        if stated.get("favorable") is not None:  # which JSON may spell otherwise than the file does
+            stated["favorable"] = favorable_in(real, args.outcome, str(stated["favorable"]), Dialect())
+    read = partial(read_table, text_columns=text_columns(args, stated), like=real)
+    holdout = args.holdout and read(args.holdout, given_dialect(args))
+    synthetic = read(args.synthetic, given_dialect(args, skip_rows=None, sheet=None))
+    _report(args, real, synthetic, holdout, stated, args.synthetic)
 
 
 def inspect(args: Namespace) -> None:
@@ -154,8 +164,8 @@ def _dialect(args: Namespace) -> Dialect:
     return getattr(args, "dialect", None) or given_dialect(args)
 
 
-def _real_rows(args: Namespace) -> pd.DataFrame:
-    real, args.dialect = read_with_dialect(args.table, given_dialect(args), text_columns=text_columns(args))
+def _real_rows(args: Namespace, stated: Mapping[str, Any] | None = None) -> pd.DataFrame:
+    real, args.dialect = read_with_dialect(args.table, given_dialect(args), text_columns=text_columns(args, stated))
     _say(f"Read {len(real):,} rows of {real.shape[1]:,} columns from {args.table}.")
     return real
 
@@ -184,22 +194,21 @@ def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     model = _fitted(args, train)
     model.avoid(real)
     synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(real)))
-    _report(args, train, synthetic, holdout, model.provenance())
+    _report(args, train, synthetic, holdout, model.provenance(), args.output)
 
 
-def _synthesize_privately(args: Namespace, table: Untyped) -> None:
-    columns_of(args, table.cells.iloc[:0], table.dialect)
+def _synthesize_privately(args: Namespace, table: Untyped, columns: dict[str, Any]) -> None:
     rows_wanted(args, table.cells.iloc[:0], table.dialect)
     if not _wants_report(args):
-        _write_rows(args, fit_privately(args, table), args.rows)
+        _write_rows(args, fit_privately(args, table, columns), args.rows)
         return
     held = hold_out(args, table, HELD_OUT)
-    model = fit_privately(args, replace(table, cells=table.cells[~held]))
+    model = fit_privately(args, replace(table, cells=table.cells[~held]), columns)
     n_rows = args.rows or round(model.fitted.n_rows / (1 - HELD_OUT))
     synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(held)))
     _say("The report reads the real rows, so the guarantee does not cover it.")
     real = table.typed(text_columns(args))[0].infer_objects()
-    _report(args, real[~held], synthetic, real[held], model.provenance())
+    _report(args, real[~held], synthetic, real[held], model.provenance(), args.output)
 
 
 def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -226,12 +235,8 @@ def _write_rows(
     for name, operator, value in wanted["where"]:
         if operator[0] in "<>" and isinstance(value, str) and not model.table.is_quantity(name):  # "9" is above "10"
             raise ValueError(f"The column {name!r} is read as text, so --where takes only = and != for it.")
-    batches = model.batches(
-        n,
-        group_shares=shares_of(args, example, model.protected, dialect),
-        **wanted,
-        **options,
-    )
+    options["group_shares"] = shares_of(args, example, model.protected, dialect)
+    batches = model.batches(n, **wanted, **options)
 
     def watched(batches: Batches) -> Iterator[pd.DataFrame]:
         for index, batch in enumerate(batches):
@@ -244,18 +249,30 @@ def _write_rows(
     hidden = args.verbose is False or None  # None hides it from all but a terminal
     with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=hidden, leave=False) as bar:
         write_table(watched(batches), args.output, example, output_dialect(args, dialect))
+    write_record(args.output, model.provenance(**options))
     _say(f"Wrote {batches.n_rows:,} synthetic rows to {args.output}.")
+    _say(f"Wrote how they were made to {record_of(args.output)}.")
     return kept
 
 
 def _report(
-    args: Namespace, train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame | None, provenance: dict | None
+    args: Namespace,
+    train: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame | None,
+    provenance: dict[str, Any],
+    file: Path,
 ) -> None:
+    """`file` holds the synthetic rows."""
     named = columns_of(args, train, _dialect(args))
-    options = chosen(args, EvaluationOptions) | {"favorable": named["favorable"]} | _given(args, "random_state")
+    options = (
+        chosen(args, EvaluationOptions) | {"favorable": named["favorable"]} | _given(args, "random_state", "altered")
+    )
     options["selection_rate"] = args.selection_rate or None  # --no-selection-rate gives False
     _say("Measuring the synthetic rows...")
     report = fairvq.evaluate(train, synthetic, holdout=holdout, provenance=provenance, **options)
+    if file != STDIN and file.is_file():
+        report = report.with_file(file)
     paths = [path for path in (args.report, args.json) if path]
     for path in paths:
         report.save(path)

@@ -6,6 +6,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from synthcity_fairvq.cli.provenance import record_of
 from synthcity_fairvq.io.tables import STDIN, output_name
 
 
@@ -15,7 +16,7 @@ def settle_paths(args: Namespace) -> None:
         args.folder.mkdir(parents=True, exist_ok=True)
         args.output, args.report = args.folder / "adult-synthetic.csv", args.folder / "adult-report.html"
 
-    inputs = _named(args, "table", "synthetic", "holdout", "model")
+    inputs = _named(args, "table", "synthetic", "holdout", "model", "provenance")
     if inputs.count(STDIN) > 1:
         raise ValueError("Only one table can come from standard input.")
     inputs = [path for path in inputs if path != STDIN or hasattr(args, "model")]
@@ -30,6 +31,8 @@ def settle_paths(args: Namespace) -> None:
     if getattr(args, "json", None) and args.json.suffix.lower() != ".json":
         raise ValueError(f"The name of the JSON report must end in .json, unlike {args.json}.")
     outputs = _named(args, "output", "report", "json")
+    if args.command in ("demo", "synthesize", "sample"):
+        outputs.append(record_of(args.output))
     for path in outputs:
         _check_output(path, inputs)
     if len({path.resolve() for path in outputs}) < len(outputs):

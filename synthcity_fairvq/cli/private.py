@@ -21,12 +21,16 @@ if TYPE_CHECKING:
     from synthcity_fairvq.synthesizer import Synthesizer
 
 
-def read_privately(args: Namespace) -> Untyped:
-    """What reading would say of rows is left unsaid. Value labels are dropped, as a Categorical's levels are."""
+def read_privately(args: Namespace) -> tuple[Untyped, dict[str, Any]]:
+    """The table, and the options that name its columns.
+
+    What reading would say of rows is left unsaid. Value labels are dropped, as a Categorical's levels are.
+    """
     with silenced():
         table = read_untyped(args.table, given_dialect(args), by_cell=True)
     notify(f"Read {table.cells.shape[1]:,} columns from {args.table}. `fairvq inspect` shows how, outside the budget.")
-    return replace(table, dialect=replace(table.dialect, value_labels={}))
+    table = replace(table, dialect=replace(table.dialect, value_labels={}))
+    return table, columns_of(args, table.cells.iloc[:0], table.dialect)
 
 
 def hold_out(args: Namespace, table: Untyped, share: float) -> np.ndarray:
@@ -37,9 +41,8 @@ def hold_out(args: Namespace, table: Untyped, share: float) -> np.ndarray:
     return (np.random.default_rng().random(people.max() + 1) < share)[people]
 
 
-def fit_privately(args: Namespace, table: Untyped) -> Synthesizer:
+def fit_privately(args: Namespace, table: Untyped, columns: dict[str, Any]) -> Synthesizer:
     """This also leaves in `args` the dialect that the stand-in shows."""
-    columns = columns_of(args, table.cells.iloc[:0], table.dialect)
     from synthcity_fairvq.synthesizer import GENERATORS
 
     domain = {name: values if table.kind == "CSV" else _typed(values) for name, values in args.domain or ()}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import difflib
 from argparse import Namespace
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from synthcity_fairvq.cli.flags import chosen
 from synthcity_fairvq.io.tables import Dialect, cells_like
-from synthcity_fairvq.options import FitOptions
+from synthcity_fairvq.options import ColumnOptions, FitOptions, select
 
 
 def _column(table: pd.DataFrame, name: Hashable) -> Hashable:
@@ -32,13 +32,16 @@ def _value(table: pd.DataFrame, name: Hashable, text: str, dialect: Dialect) -> 
 
 def columns_of(args: Namespace, real: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:
     """The `FitOptions` that the command has."""
-    bins, roles, favorable = dict(args.bins or ()), dict(args.roles or ()), args.favorable
-    for name in (*(args.protected or ()), *(args.legitimate or ()), args.outcome, args.entity, *bins, *roles):
+    bins, roles = dict(args.bins or ()), dict(args.roles or ())
+    listed = (*(args.protected or ()), *(args.legitimate or ()), *(args.after_outcome or ()))
+    for name in (*listed, args.outcome, args.entity, *bins, *roles):
         if isinstance(name, str):
             _column(real, name)
-    if favorable not in (None, "high", "low") and args.outcome is not None:
-        favorable = _value(real, args.outcome, favorable, dialect)
-    return {**chosen(args, FitOptions), "favorable": favorable}
+    return {**chosen(args, FitOptions), "favorable": favorable_in(real, args.outcome, args.favorable, dialect)}
+
+
+def favorable_in(real: pd.DataFrame, outcome: str | None, text: str | None, dialect: Dialect) -> Any:
+    return text if text is None or text in ("high", "low") or outcome is None else _value(real, outcome, text, dialect)
 
 
 def rows_wanted(args: Namespace, table: pd.DataFrame, dialect: Dialect) -> dict[str, Any]:
@@ -61,6 +64,9 @@ def shares_of(args: Namespace, table: pd.DataFrame, protected: Sequence[Hashable
     return {_value(table, protected[0], group, dialect) if by_label else group: n for group, n in args.group_shares}
 
 
-def text_columns(args: Namespace) -> list[str]:
-    """Those that hold no quantity, however much their cells look like fractions."""
-    return [*(name for name, role in args.roles or () if role != "number"), args.entity]
+def text_columns(args: Namespace, stated: Mapping[str, Any] | None = None) -> list[Any]:
+    """Those that hold no quantity, however much their cells look like fractions. `stated` is a provenance."""
+    told = select(ColumnOptions, stated or {})
+    roles = {**(told["roles"] or {}), **dict(args.roles or ())}
+    entity = told["entity"] if args.entity is None else args.entity
+    return [*(name for name, role in roles.items() if role != "number"), entity]

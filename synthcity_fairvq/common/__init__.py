@@ -14,6 +14,7 @@ from synthcity_fairvq.common.checks import (
     check_names,
     hints_of,
 )
+from synthcity_fairvq.common.facts import as_json, file_sha256
 from synthcity_fairvq.common.notices import listing, notify, silenced, suggest
 from synthcity_fairvq.common.optional import require
 
@@ -24,10 +25,12 @@ __all__ = [
     "PositiveCount",
     "Range",
     "Share",
+    "as_json",
     "check",
     "check_choice",
     "check_fields",
     "check_names",
+    "file_sha256",
     "hints_of",
     "listing",
     "notify",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,8 +26,8 @@ def silenced(logger: logging.Logger = _LOGGER) -> Iterator[None]:
         logger.removeFilter(drop)
 
 
-def listing(items: Iterable[Any], most: int = 6) -> str:
-    shown = [repr(item) for item in items]
+def listing(items: Iterable[Any], most: int = 6, show: Callable[[Any], str] = repr) -> str:
+    shown = [show(item) for item in items]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 

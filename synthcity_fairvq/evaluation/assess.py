@@ -11,14 +11,14 @@ import pandas as pd
 from typing_extensions import Unpack
 
 from synthcity_fairvq.evaluation.disclosure import assess_privacy
-from synthcity_fairvq.evaluation.losses import judge_fidelity
+from synthcity_fairvq.evaluation.losses import Alteration, judge_fidelity
 from synthcity_fairvq.evaluation.metrics import (
     FEWEST_OF_EACH_OUTCOME,
     KINDS_OF_RATIO,
     METRICS,
+    RATIOS,
     TSTR,
     Audit,
-    Estimator,
     Finding,
     Tables,
     Target,
@@ -30,13 +30,15 @@ from synthcity_fairvq.evaluation.metrics import (
     manifold,
     not_assessed,
     profile,
+    quoted,
     shapes_and_trends,
     table_gaps,
     table_rates,
     without_small_cells,
 )
 from synthcity_fairvq.evaluation.report import Report, Subject, record
-from synthcity_fairvq.options import EvaluationOptions, resolve, settle_columns, takes
+from synthcity_fairvq.evaluation.stated import Stated
+from synthcity_fairvq.options import EvaluationOptions, settle_columns, takes
 from synthcity_fairvq.table import check_frame
 
 _PROFILES = 6
@@ -64,23 +66,19 @@ def evaluate(
         estimator: Your own scikit-learn model, of which copies are trained and judged in place of boosted trees.
         altered: Whether a fairness step changed the outcome column, for the report to state; None if unknown.
         provenance: Facts about the generator for the report to record, such as `model.provenance()`. They also say
-            whether the outcome was altered, and are the defaults of `selection_rate` and `legitimate`.
+            whether the outcome was altered, and are the defaults of the options.
     """
     check_frame(train)
-    if not isinstance(stated := provenance or {}, Mapping):
-        raise TypeError(f"provenance must be a dict, such as model.provenance(); got a {type(stated).__name__}.")
-    if altered is None and "fairness" in stated:
-        altered = stated["fairness"] not in (None, "none") and stated.get("strength") != 0
-    has_groups = options.get("outcome") is not None and options.get("protected") is not None
-    aimed = {name: stated.get(name) for name in ("selection_rate", "legitimate") if has_groups}
-    rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options, aimed)
-    named = settle_columns(options, train.columns)
+    stated = Stated(provenance, train.columns)
+    rng, options = np.random.default_rng(random_state), stated.options(options)
+    named, altered = settle_columns(options, train.columns), stated.altered if altered is None else altered
     names, outcome = named["protected"], named["outcome"]
+    step = stated.alteration(named) if altered else Alteration(outcome, names, named["after_outcome"])
     if outcome in names:
         raise ValueError(f"{outcome!r} cannot be both the outcome and protected: its groups differ by definition.")
     if outcome is None and (estimator is not None or options["selection_rate"] is not None):
         raise ValueError("estimator and selection_rate describe a model of the outcome, so they need outcome=.")
-    audit = Audit(options["selection_rate"], named["legitimate"], None if estimator is None else Estimator(estimator))
+    audit = Audit.of(named, options["selection_rate"], estimator)
     whole = Tables.read(train, synthetic, holdout, options, rng)
     groups = whole.groups(names, named["bins"] or {}) if names else None
     target = None if outcome is None else Target.fit(whole, outcome, named["favorable"])
@@ -106,7 +104,7 @@ def evaluate(
     profiles = [profile(tables, worst.column, worst.error) for worst in shapes.head(_PROFILES).itertuples()]
     gaps = table_gaps(tables, groups, target, focus, audit.legitimate) if groups and target and audit.legitimate else []
     caveat = target.caveat(focus, _readings(metrics, behind, tstr)) if target else ""
-    fidelity, losses = judge_fidelity(tables, synthetic, names, outcome, options["roles"], altered, rng)
+    fidelity, losses = judge_fidelity(tables, synthetic, step, options["roles"], altered, rng)
     return Report(
         figures=metrics,
         verdict=Verdict(*_of_models(metrics, whole, tables.why_untested, target, tstr), privacy.copying, fidelity),
@@ -120,9 +118,10 @@ def evaluate(
             legitimate=tuple(map(str, audit.legitimate)),
             is_continuous=target is not None and target.n_classes is None,
             altered=altered,
+            changed=() if step.outcome is None else tuple(map(str, (step.outcome, *step.after_outcome))),
             min_count=options["min_count"],
         ),
-        provenance=record({"train": train, "synthetic": synthetic, "holdout": holdout}, random_state, stated),
+        provenance=record(synthetic, random_state, stated.facts),
         notes=(*filter(None, [caveat]), *(groups.notes if groups else ()), *_notes(whole, tables, len(pairs), tstr)),
         columns=shapes.assign(column=shapes["column"].map(labels)),
         pairs=pairs.assign(first=pairs["first"].map(labels), second=pairs["second"].map(labels)),
@@ -143,10 +142,10 @@ def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _headline(tstr: TSTR | None, audit: Audit) -> dict[str, float | None]:
-    """The metrics of the judged learner in full, and the linear cross-check in brief."""
+    """The metrics of the judged learner in full, and the linear models in brief."""
     metrics: dict[str, float | None] = {}
     for model in audit.models:
-        names = METRICS if model.learner == audit.learner else ("auc", "r2", *KINDS_OF_RATIO)
+        names = METRICS if model.learner == audit.learner else ("auc", "r2", *RATIOS)
         metrics |= {model.prefix + name: tstr.metric(model, name) if tstr else None for name in names}
     return metrics
 
@@ -196,6 +195,8 @@ def _notes(whole: Tables, tables: Tables, n_pairs: int, tstr: TSTR | None) -> li
             f"Real people in protected groups of fewer than {tables.safe.min_count} enter only the privacy figures, "
             "so that no subtraction reveals their outcome."
         )
+    if tstr and tstr.audit.after_outcome:
+        notes.append(f"No model is given what follows from the outcome: {quoted(tstr.audit.after_outcome)}.")
     if tstr and tstr.refusal:
         notes.append(
             f"The estimator refused the columns as they are ({tstr.refusal}), so it was given one-hot labels and "

@@ -17,7 +17,6 @@ from synthcity_fairvq.evaluation.metrics import (
     TSTR,
     Audit,
     DownstreamModel,
-    Estimator,
     Rows,
     Source,
     Tables,
@@ -54,13 +53,14 @@ def frontier(
     requests: list[Sampling] = [{**options, "fairness": fairness, "strength": strength} for strength in strengths]
     samples = (model.sample(n_rows, random_state=random_state, **request) for request in requests)
     first = next(samples)  # the model's own refusals come before any other work
-    described = select(EvaluationOptions, model.settings, model.fitted.described, {"entity": entity})
+    derived = {"after_outcome": model.provenance().get("after_outcome")}
+    described = select(EvaluationOptions, model.settings, model.fitted.described, derived, {"entity": entity})
     tables = Tables.read(train, first, holdout, described, np.random.default_rng(random_state))
     groups = tables.groups(model.protected, described["bins"] or {})
     outcome = Target.fit(tables, model.outcome, model.favorable)
 
     rate = model.sampling_for(model.protected, options)["selection_rate"]
-    audit = Audit(rate, tuple(described["legitimate"]), None if estimator is None else Estimator(estimator))
+    audit = Audit.of(described, rate, estimator)
 
     def tested(rows: pd.DataFrame, source: Source) -> dict[DownstreamModel, TSTR]:
         sampled = replace(tables, synthetic=Rows.read(tables.table, tables.safe.key, rows, "synthetic"))

@@ -67,8 +67,8 @@ class Findings:
         ]
         return [
             f"Trial models without the protected columns reach a {measure} of 0.8 at these selection rates: "
-            f"{'; '.join(passing)}. Parity costs the boosted trees {max(self._cost(tried), 0):.3f} in AUC. "
-            "selection_rate= aims at one rate."
+            f"{'; '.join(passing)}. selection_rate= aims at one rate. "
+            "Parity costs accuracy, which only people who were held out of the fit can measure."
         ]
 
     def shortfalls(self, cuts: Sequence[Cut], tried: Tried) -> list[str]:

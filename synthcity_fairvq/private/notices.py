@@ -54,5 +54,4 @@ def announce(ledger: Ledger, columns: Sequence[Atoms], threshold: int, sigma: fl
     lossy = sorted((each for each in columns if each.rest > NOTABLE), key=lambda each: -each.rest)
     for is_listed, cause in enumerate(("are too rare for this budget, or too thinly spread,", "domain= does not list")):
         if lost := [f"{each.declared.name!r} ({each.rest:.0%})" for each in lossy if each.is_listed == is_listed]:
-            more = f" and {len(lost) - MOST_NAMED} more" if len(lost) > MOST_NAMED else ""
-            notify(f"Values that {cause} come out as (other) or as missing in {', '.join(lost[:MOST_NAMED])}{more}.")
+            notify(f"Values that {cause} come out as (other) or as missing in {listing(lost, MOST_NAMED, str)}.")

@@ -3,6 +3,7 @@
 from synthcity_fairvq.table.audit import rules_in, unnamed_numbers
 from synthcity_fairvq.table.checks import check_frame, check_size
 from synthcity_fairvq.table.disclosure import (
+    DECLARED,
     KEY_BLOCK,
     SMALLEST_SPIKE,
     People,
@@ -68,6 +69,7 @@ from synthcity_fairvq.table.types import (
 
 __all__ = [
     "DAY",
+    "DECLARED",
     "FEW_VALUES",
     "KEY_BLOCK",
     "MOST_CODES",

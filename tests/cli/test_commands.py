@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import subprocess
@@ -87,6 +88,34 @@ def test_a_required_verdict_sets_the_exit_code_after_the_files_are_written(fairv
     assert fairvq("evaluate", loans, loans, "--require", "parity").code == 3  # not assessed
 
 
+@pytest.mark.parametrize("output", ["out.csv --separator ;", "out.parquet"])
+def test_evaluate_knows_how_sampled_rows_were_made_and_hashes_their_file(fairvq, loans, model, output):
+    name, *options = output.split()
+    assert fairvq("sample", model, "-o", name, "--seed", 1, *options).code == 0
+    assert fairvq("evaluate", loans, name, "--json", "r.json").code == 0
+    read = json.loads(Path("r.json").read_text())
+    assert [loss["intended"] for loss in read["losses"] if set(loss["columns"]) == {"sex", "approved"}] == [True]
+    assert (read["provenance"]["sample_seed"], read["subject"]["selected"]) == (1, "“approved” equal to “1”")
+    assert read["provenance"]["synthetic_sha256"] == hashlib.sha256(Path(name).read_bytes()).hexdigest()
+
+
+def test_a_record_is_not_trusted_for_a_changed_file(fairvq, loans, model):
+    assert fairvq("sample", model, "-o", "out.csv", "-n", 50).code == 0
+    as_text("out.csv")[1:].to_csv("out.csv", index=False)
+    result = fairvq("evaluate", loans, "out.csv")
+    assert "another version of out.csv" in result.err
+    assert "altered the outcome" not in result.out
+    for options in ("--provenance _out.csv.provenance.json", "--altered --outcome approved"):
+        assert "altered the outcome column “approved”" in fairvq("evaluate", loans, "out.csv", *options.split()).out
+    assert "no record of provenance" in fairvq("evaluate", loans, "out.csv", "--provenance", "out.csv").err
+
+
+def test_a_role_holds_for_every_table_that_is_evaluated(fairvq):
+    Path("a.csv").write_text("grade;score\n" + "".join(f"1.{k % 2}0;{k},5\n" for k in range(30)))
+    result = fairvq("evaluate", "a.csv", "a.csv", "--holdout", "a.csv", "--role", "grade=category")
+    assert "Shape error 0.000" in " ".join(result.out.split()), result.err
+
+
 def test_fresh_keys_differ_from_the_held_out_ones(fairvq):
     # The keys are spread evenly, so the widest range that is free in the training rows holds held-out ones.
     real = pd.DataFrame({"ref": [f"K{number:03}" for number in range(0, 1000, 10)], "kind": ["a", "b"] * 50})
@@ -133,7 +162,8 @@ def test_demo(fairvq):
     assert "Becker" in result.err
     assert "Fairness is on" in result.err
     assert all(figure in result.out for figure in ("Shape error", "AUC", "Parity ratio"))
-    assert sorted(path.name for path in Path("fairvq-demo").iterdir()) == ["adult-report.html", "adult-synthetic.csv"]
+    written = sorted(path.name for path in Path("fairvq-demo").iterdir())
+    assert written == ["_adult-synthetic.csv.provenance.json", "adult-report.html", "adult-synthetic.csv"]
     assert pd.read_csv("fairvq-demo/adult-synthetic.csv").shape == (800, 15)
 
 

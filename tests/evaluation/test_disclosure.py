@@ -109,6 +109,28 @@ def test_a_holdout_with_the_same_people_is_not_used(train, holdout):
         assert (found["memorised"] is not None) == usable
 
 
+def test_a_few_twins_across_the_split_are_not_overlap(loans, train, holdout):
+    alike = pd.concat([holdout[:52], train[:3]], ignore_index=True)
+    assert privacy_figures(train[:220], loans(50, 2), alike)["memorised"] is not None
+
+
+def test_a_key_that_joins_only_some_rows_refuses_no_holdout():
+    """One person has several rows, and strangers with neither pay nor debt share that person's key with each other."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"pay": rng.lognormal(10, 1, 500), "debt": rng.lognormal(8, 1, 500)}).round(2)
+    rows = rows.assign(job=rng.choice(list("abcdef"), 500), hours=rng.integers(10, 60, 500))
+    rows.loc[:7, ["pay", "debt"]] = 20000.55, 3000.21
+    rows.loc[rng.random(500) < 0.08, ["pay", "debt"]] = 0
+    assert privacy_figures(rows[:400], rows[:50], rows[400:])["memorised"] is not None
+
+
+def test_people_who_were_found_on_both_sides_are_named_by_their_key(train):
+    patients = train[["sex", "approved"]][:200].assign(patient_id=[f"P{k:04}" for k in range(200)])
+    visits = pd.concat([patients] * 3, ignore_index=True).assign(debt=train["debt"])
+    reason = evaluate(visits[:500], visits[:50], holdout=visits[500:], outcome="approved").verdict.accuracy.reason
+    assert "going by “patient_id” (split the table by person" in reason
+
+
 def test_searching_in_blocks_changes_nothing(loans, train, holdout, monkeypatch):
     whole = privacy_figures(train, loans(300, 2), holdout)
     monkeypatch.setattr(distances, "_CELLS_AT_ONCE", 2_000)

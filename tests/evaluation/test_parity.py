@@ -134,3 +134,19 @@ def test_gaps_that_cancel_between_departments_are_a_miss():
     report = evaluate(draw(0), draw(1), holdout=draw(2), legitimate="dept", **ROLES)
     assert report.figures["conditional_parity_ratio"] == pytest.approx(0.2 / 0.8, abs=0.06)
     assert report.verdict.parity.status == "missed"
+
+
+def test_the_rule_is_missed_if_a_linear_model_misses_it():
+    """Both groups are approved as often, but one in the middle of its scores, which no line can pick out."""
+
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        b, test = rng.random(1500) < 0.5, rng.uniform(-1, 1, 1500)
+        ok = np.where(b, abs(test) < 0.3, test > 0.4)
+        return pd.DataFrame({"group": np.where(b, "B", "A"), "test": test + 2 * b, "ok": np.where(ok, "yes", "no")})
+
+    report = evaluate(draw(0), draw(1), holdout=draw(2), selection_rate=0.3, **ROLES)
+    assert min(report.figures["parity_ratio_low"], report.figures["blind_parity_ratio_low"]) > 0.8
+    assert report.figures["linear_blind_parity_ratio_high"] < 0.8
+    assert report.verdict.parity.status == "missed"
+    assert "Only a linear model" in report.verdict.parity.reason

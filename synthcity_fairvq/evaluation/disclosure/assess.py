@@ -37,8 +37,8 @@ def assess_privacy(
 ) -> Privacy:
     near, distances = nearness(tables, tables.without(outcome), rng)
     rng = rng.spawn(1)[0]  # so that the report's other figures do not depend on how much is drawn here
-    copying, metrics = assess_copying(tables, outcome, rng)
-    risks = measure_risks(Records.pool(tables, rng), groups, tables.safe.min_count, rng)
+    copying, metrics, records = _test_copying(tables, outcome, rng)
+    risks = measure_risks(records, groups, tables.safe.min_count, rng)
     return Privacy(metrics | near, copying, distances, risks)
 
 
@@ -46,12 +46,18 @@ def assess_copying(
     tables: Tables, outcome: Hashable | None, rng: np.random.Generator
 ) -> tuple[Finding, dict[str, float | None]]:
     """The verdict and its figures. Rows are compared without the outcome, so that changing it hides no copy."""
-    used, rare = tables.without(outcome), find_rare_values(tables, rng)
-    copies = find_copies(Records.pool(tables, rng), used, tables.safe.min_count, rng) if used.any() else None
+    return _test_copying(tables, outcome, rng)[:2]
+
+
+def _test_copying(
+    tables: Tables, outcome: Hashable | None, rng: np.random.Generator
+) -> tuple[Finding, dict[str, float | None], Records]:
+    used, rare, records = tables.without(outcome), find_rare_values(tables, rng), Records.pool(tables, rng)
+    copies = find_copies(records, used, tables.safe.min_count, rng) if used.any() else None
     metrics = identical_rows(tables, used) | rare.metrics
     finding = judge_copying(tables, metrics, copies, rare, find_verbatim(tables, used, rare.texts) if copies else None)
     leak = copies.smallest_leak if copies and finding.status in ("no sign", "inconclusive") else None
-    return finding, metrics | {"detectable_leak": leak and leak / tables.train.n_people}
+    return finding, metrics | {"detectable_leak": leak and leak / tables.train.n_people}, records
 
 
 @takes(EvaluationOptions)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache, partial
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,7 @@ TOLERANCE = 0.025
 BINS = 20
 _FEWEST_CONDITIONS = 3
 _COLUMN_ORDERS = 8
+_CELLS_KEPT = 20_000_000
 
 
 def singling_out(records: Records, targets: Indices, rng: np.random.Generator) -> Mask:
@@ -68,29 +71,34 @@ def _levels(rows: Quantiles) -> Indices:
     return np.where(rows.is_label, labels, np.floor(rows.middle * BINS)).astype(np.int64)
 
 
+def _apart(synthetic: np.ndarray, is_label: Mask, units: np.ndarray, j: int, cell: np.int16) -> np.ndarray:
+    """How far each synthetic row is from `cell` in column `j`."""
+    return (cell != synthetic[j]) * units[0] if is_label[j] else np.minimum(np.abs(cell - synthetic[j]), units)
+
+
 class Gower:
     """Gower's distance from real rows to the synthetic ones, with numbers as quantiles. In 16 bits, for speed."""
 
     def __init__(self, records: Records) -> None:
         self.is_label, self.n_columns = records.real.is_label, len(records.real.is_label)
         unit = np.iinfo(np.int16).max // max(self.n_columns, MISSING + 2)
-        self.unit = np.full(len(records.synthetic), unit, dtype=np.int16)  # numpy is slower with a scalar
+        units = np.full(len(records.synthetic), unit, dtype=np.int16)  # numpy is slower with a scalar
         middles = np.vstack([records.real.middle, records.synthetic.middle]).T
         cells = [
             pd.factorize(column)[0] if is_label else np.rint(column * unit)
             for column, is_label in zip(middles, self.is_label, strict=True)
         ]
         self.real, self.synthetic = np.hsplit(np.array(cells).astype(np.int64).astype(np.int16), [len(records.real)])
+        # Most targets have a column's few common values.
+        self._apart = lru_cache(_CELLS_KEPT // len(records.synthetic))(
+            partial(_apart, self.synthetic, self.is_label, units)
+        )
 
     def nearest(self, row: int, columns: Indices, k: int) -> Indices:
         """The `k` synthetic rows nearest to a real one in these columns."""
         total = np.zeros(self.synthetic.shape[1], dtype=np.int16)
         for j in columns:
-            ours, theirs = self.real[j, row], self.synthetic[j]
-            if self.is_label[j]:
-                total += (ours != theirs) * self.unit[0]
-            else:
-                total += np.minimum(np.abs(ours - theirs), self.unit)
+            total += self._apart(j, self.real[j, row])
         # The greatest of any k distances bounds the search, which spares sorting the rest.
         minima = np.minimum.reduceat(total, np.arange(k) * (len(total) // k))
         near = np.flatnonzero(total <= minima.max())

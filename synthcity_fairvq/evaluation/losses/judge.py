@@ -10,16 +10,16 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.evaluation.losses.loss import Kind, Loss, listed
+from synthcity_fairvq.evaluation.losses.loss import Kind, Loss
 from synthcity_fairvq.evaluation.losses.marginals import count_tests, marginal_losses
-from synthcity_fairvq.evaluation.losses.outcome import Intent, destroyed_outcome
+from synthcity_fairvq.evaluation.losses.outcome import Alteration, Intent, destroyed_outcome
 from synthcity_fairvq.evaluation.losses.pairs import Conditions
 from synthcity_fairvq.evaluation.losses.reading import Compared
 from synthcity_fairvq.evaluation.losses.relations import relation_losses
 from synthcity_fairvq.evaluation.losses.rules import broken_rules
 from synthcity_fairvq.evaluation.losses.shares import SMALL_EFFECT, critical
 from synthcity_fairvq.evaluation.losses.slopes import slope_losses
-from synthcity_fairvq.evaluation.metrics import Finding, Tables, not_assessed
+from synthcity_fairvq.evaluation.metrics import Finding, Tables, not_assessed, quoted
 
 FEWEST_PEOPLE = 100
 """With fewer in either table, even a single test misses a medium effect (Cohen's h of 0.5) over one time in twenty."""
@@ -30,8 +30,7 @@ QUOTED = 2
 def judge_fidelity(
     tables: Tables,
     synthetic: pd.DataFrame,
-    protected: Collection[Hashable],
-    outcome: Hashable | None,
+    step: Alteration,
     declared: Collection[Hashable] | None,
     altered: bool | None,
     rng: np.random.Generator,
@@ -40,14 +39,16 @@ def judge_fidelity(
 
     Args:
         synthetic: The rows as the user gave them.
+        step: What a fairness step changed, or would have if the rows are not `altered`.
         declared: The columns whose roles the user gave.
     """
     compared = Compared.read(tables, declared or (), rng)
     if not any(variable.events for variable in compared.variables):
         return not_assessed("every column is an identifier, free text or empty"), _tabulate([])
-    losses = _find(tables, synthetic, compared, Intent(outcome, frozenset(protected)), altered=bool(altered))
+    intent = Intent(step.outcome, frozenset(step.protected), frozenset(step.after_outcome))
+    losses = _find(tables, synthetic, compared, intent, altered=bool(altered))
     losses.sort(key=lambda loss: (loss.intended, get_args(Kind).index(loss.kind), -abs(loss.real - loss.synthetic)))
-    return _finding(losses, compared, outcome, protected if altered is None else ()), _tabulate(losses)
+    return _finding(losses, compared, intent, is_stated=altered is not None), _tabulate(losses)
 
 
 def _tabulate(losses: Sequence[Loss]) -> pd.DataFrame:
@@ -115,19 +116,19 @@ def _unreadable(tables: Tables, synthetic: pd.DataFrame, compared: Compared) -> 
             yield Loss("column", (name,), f"“{name}” is replaced: it no longer holds {kind}.", np.nan, np.nan)
 
 
-def _finding(
-    losses: Sequence[Loss], compared: Compared, outcome: Hashable | None, unstated: Collection[Hashable]
-) -> Finding:
-    """`unstated` are the protected columns, if nobody said whether a fairness step ran."""
+def _finding(losses: Sequence[Loss], compared: Compared, intent: Intent, *, is_stated: bool) -> Finding:
+    """`is_stated`: whether anybody said if a fairness step ran."""
     lost = [loss for loss in losses if not loss.intended]
     aside = ""
-    if changed := [name for loss in losses if loss.intended for name in loss.columns if name != outcome]:
-        aside = (
-            f" The fairness step changed how “{outcome}” relates to {listed(list(dict.fromkeys(changed)))}, on purpose."
-        )
+    if named := dict.fromkeys(name for loss in losses if loss.intended for name in loss.columns):
+        changed, others = ([name for name in named if (name in intent.changed) == side] for side in (True, False))
+        verb = "relates" if len(changed) == 1 else "relate"
+        aside = f" The fairness step changed how {quoted(changed)} {verb} to {quoted(others)}, on purpose."
     if lost:
         more = f" {len(lost) - QUOTED} more in the list of losses." * (len(lost) > QUOTED)
-        if any(outcome in loss.columns and not set(unstated).isdisjoint(loss.columns) for loss in lost):
+        if not is_stated and any(
+            intent.outcome in loss.columns and intent.protected & {*loss.columns} for loss in lost
+        ):
             aside = " If a fairness step changed the outcome on purpose, say so with altered=True."
         return Finding("distorted", " ".join(loss.sentence for loss in lost[:QUOTED]) + more + aside)
 
@@ -144,5 +145,5 @@ def _finding(
         f"A shift of {points} in a column's shares would have shown."
     )
     if compared.skipped:
-        aside += f" Not compared, as identifiers or free text: {listed(compared.skipped)}."
+        aside += f" Not compared, as identifiers or free text: {quoted(compared.skipped)}."
     return Finding("faithful", reason + aside)

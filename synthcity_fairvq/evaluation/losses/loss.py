@@ -1,8 +1,8 @@
-"""One thing that the synthetic rows have lost, and the words for it."""
+"""One thing that the synthetic rows have lost."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -25,10 +25,3 @@ class Loss:
     real: float
     synthetic: float
     intended: bool = False
-
-
-def listed(names: Sequence[Hashable], at_most: int = 4) -> str:
-    words = [f"“{name}”" for name in names]
-    if len(words) > at_most:
-        words[at_most - 1 :] = [f"{len(words) - at_most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,19 +23,33 @@ RIDGE = 25.0
 """Shrinks the effect of a condition that a hundred rows meet by about a fifth."""
 
 
+class Alteration(NamedTuple):
+    """The columns of a fairness step, which need not be those that are audited."""
+
+    outcome: Hashable | None
+    protected: tuple[Hashable, ...]
+    after_outcome: tuple[Hashable, ...]
+
+
 @dataclass(frozen=True)
 class Intent:
     """What a fairness step was for.
 
     Attributes:
-        excused: The columns whose relation to the outcome was changed on purpose, if any was.
+        after: The columns that follow from the outcome, and change with it.
+        excused: The columns whose relation to those and to the outcome was changed on purpose, if any was.
         widened: The protected columns whose groups it left further apart than they were.
     """
 
     outcome: Hashable | None
     protected: frozenset[Hashable]
+    after: frozenset[Hashable]
     excused: frozenset[Hashable] = frozenset()
     widened: frozenset[Hashable] = frozenset()
+
+    @property
+    def changed(self) -> frozenset[Hashable]:
+        return self.after | {self.outcome}
 
     def with_proxies(self, conditions: Conditions, found: Sequence[Pairs]) -> Intent:
         """Excusing the protected columns, and those that tell of them in the real rows."""
@@ -46,7 +61,7 @@ class Intent:
             least = max(PROXY, critical(about.sum()) / np.sqrt(n_people))
             proxies = np.unique(pairs.given[about & (np.abs(pairs.phi[0]) >= least)])
             excused.update(name for at in proxies for name in variables[at].columns)
-        return Intent(self.outcome, self.protected, frozenset(excused - {self.outcome}))
+        return replace(self, excused=frozenset(excused - self.changed))
 
     def unless_widened(self, conditions: Conditions, found: Sequence[Pairs]) -> Intent:
         """Judged on the protected columns alone, since conditional and blind parity may strengthen a proxy."""
@@ -61,7 +76,8 @@ class Intent:
         return replace(self, excused=self.excused - widened, widened=frozenset(widened))
 
     def excuses(self, columns: Collection[Hashable]) -> bool:
-        return self.outcome in columns and self.excused.issuperset(set(columns) - {self.outcome})
+        others = set(columns) - self.changed
+        return 0 < len(others) < len(set(columns)) and self.excused.issuperset(others)
 
 
 def _widens(pairs: Pairs, about: Mask) -> bool:
@@ -84,14 +100,15 @@ def destroyed_outcome(conditions: Conditions, intent: Intent) -> list[Loss]:
     sources = [conditions.variables[at].columns for at in conditions.owners]
     is_outcome = np.array([intent.outcome in own for own in sources], dtype=bool)
     is_protected = np.array([not intent.protected.isdisjoint(own) for own in sources], dtype=bool)
+    is_cause = np.array([intent.changed.isdisjoint(own) for own in sources], dtype=bool)
     fitted = stack.is_real & stack.chooses
-    if not is_outcome.any() or (is_outcome | is_protected).all() or not fitted.any():
+    if not is_outcome.any() or not (is_cause & ~is_protected).any() or not fitted.any():
         return []
     # The most even split of the outcome, by its rarer side.
     share = rows[: stack.n_real].mean(0)
     target = int(np.argmax(is_outcome * np.where(share <= 0.5, 1 + share, 1 - share)))
-    score = _predicted(rows[:, ~is_outcome], rows[:, target], fitted, RIDGE)
-    score -= _predicted(rows[:, is_protected & ~is_outcome], score, fitted, 1e-2)
+    score = _predicted(rows[:, is_cause], rows[:, target], fitted, RIDGE)
+    score -= _predicted(rows[:, is_protected & is_cause], score, fitted, 1e-2)
     upper = np.concatenate([score[side] > np.median(score[side]) for side in stack.sides])
     event = conditions.events[target]
     among = event.rows & ~fitted

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthcity_fairvq.evaluation.losses.loss import Loss, listed
+from synthcity_fairvq.evaluation.losses.loss import Loss
 from synthcity_fairvq.evaluation.losses.outcome import Intent
 from synthcity_fairvq.evaluation.losses.pairs import Conditions, Pairs
 from synthcity_fairvq.evaluation.losses.shares import FEWEST_MOVED, cohens_h, critical
+from synthcity_fairvq.evaluation.metrics import quoted
 
 STRONG = 0.4
 """Cohen's h between the rows with and without a condition: 40% against 60%, as a correlation of 0.3 gives."""
@@ -55,7 +56,7 @@ def relation_losses(
         losses.append(_loss(next(iter(own.values())), conditions))
         others = [name for pair in list(own)[1:] for at in pair - {culprit} for name in variables[at].columns]
         if others := [name for name in dict.fromkeys(others) if name not in losses[-1].columns]:
-            more = f" The same goes for {variables[culprit].name} with {listed(others)}."
+            more = f" The same goes for {variables[culprit].name} with {quoted(others, 4)}."
             losses[-1] = replace(
                 losses[-1], sentence=losses[-1].sentence + more, columns=(*losses[-1].columns, *others)
             )
@@ -65,13 +66,17 @@ def relation_losses(
 def _changes(pairs: Pairs, conditions: Conditions, intent: Intent) -> Iterator[_Change]:
     """The clearest change in each pair of variables."""
     variables = conditions.variables
-    is_outcome, is_protected, is_excused, is_widened = (
+    is_outcome, is_changed, is_protected, is_excused, is_widened = (
         np.array([not names.isdisjoint(variable.columns) for variable in variables])
-        for names in ({intent.outcome}, intent.protected, intent.excused, intent.widened)
+        for names in ({intent.outcome}, intent.changed, intent.protected, intent.excused, intent.widened)
     )
     intended, aimed, widened = (
-        is_outcome[pairs.given] & own[pairs.then] | is_outcome[pairs.then] & own[pairs.given]
-        for own in (is_excused, is_protected & is_excused | is_widened, is_widened)
+        one[pairs.given] & other[pairs.then] | one[pairs.then] & other[pairs.given]
+        for one, other in (
+            (is_changed, is_excused & ~is_changed),
+            (is_outcome, is_protected & is_excused | is_widened),
+            (is_outcome, is_widened),
+        )
     )
     # Rows that were given any label, in place of a rare one, dilute the others.
     slack = np.array([variable.slack for variable in variables])
@@ -109,12 +114,12 @@ def _loss(change: _Change, conditions: Conditions) -> Loss:
     given, then = conditions.variables[change.given], conditions.variables[change.then]
     words, among = conditions.evidence(change.given, change.condition, change.event)
     event = conditions.events[change.event]
-    real, made, quoted = conditions.stack.shown(event.rows, among)
+    real, made, shares = conditions.stack.shown(event.rows, among)
     opening = f"The relation of {given.name} to {then.name} {change.verb}"
     if change.condition < 0:
-        sentence = f"{opening}: {then.name} is {event.words} {quoted}, among those where {given.name} is {words}."
+        sentence = f"{opening}: {then.name} is {event.words} {shares}, among those where {given.name} is {words}."
     else:
-        sentence = f"{opening}: where {given.name} is {words}, {then.name} is {event.words} {quoted}."
+        sentence = f"{opening}: where {given.name} is {words}, {then.name} is {event.words} {shares}."
     for doubtful in (variable for variable in (given, then) if not variable.events):
         sentence += f" {doubtful.name} was taken for an identifier. Say what it is with roles=."
     return Loss("relation", (*given.columns, *then.columns), sentence, real, made, change.intended)

@@ -25,16 +25,16 @@ RIDGE = 1e-3
 
 
 def slope_losses(variables: Sequence[Variable], stack: Stack, intent: Intent) -> list[Loss]:
-    """Each number or flag is regressed on the others. The outcome is regressed too, but is never held fixed."""
+    """Each number or flag is regressed on the others. So are the outcome and its effects, never held fixed."""
     sizes = stack.sizes(stack.everyone)
     terms = [each for each in variables if each.numbers is not None and _varies(each.numbers, stack)]
-    outcome = [each for each in terms if each.columns == (intent.outcome,)][:1]
-    others = sorted((each for each in terms if intent.outcome not in each.columns), key=lambda v: -v.filled.sum())
+    effects = {each.columns: each for each in terms[::-1] if intent.changed.issuperset(each.columns)}
+    others = sorted((each for each in terms if intent.changed.isdisjoint(each.columns)), key=lambda v: -v.filled.sum())
     others = others[: min(MOST_TERMS, int(sizes.min() // PEOPLE_PER_TERM))]
     limit = critical(math.comb(len(others) + 1, 2))
     flips = list(_flips(others, len(others), stack, sizes, limit))
-    if outcome:
-        flips += _flips([*outcome, *others], 1, stack, sizes, limit)
+    for effect in effects.values():
+        flips += _flips([effect, *others], 1, stack, sizes, limit)
     losses = []
     for target, term, real, made in sorted(flips, key=lambda flip: -abs(flip[2] - flip[3])):
         columns = (*target.columns, *term.columns)

@@ -3,7 +3,6 @@
 from synthcity_fairvq.evaluation.metrics.cells import without_small_cells
 from synthcity_fairvq.evaluation.metrics.distances import Space
 from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios, pick
-from synthcity_fairvq.evaluation.metrics.estimator import Estimator
 from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold
 from synthcity_fairvq.evaluation.metrics.impact import impact_tables
 from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
@@ -14,7 +13,15 @@ from synthcity_fairvq.evaluation.metrics.ratios import FEWEST_OF_EACH_OUTCOME
 from synthcity_fairvq.evaluation.metrics.released import table_gaps, table_rates
 from synthcity_fairvq.evaluation.metrics.shapes import shapes_and_trends
 from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables, fences
-from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
+from synthcity_fairvq.evaluation.metrics.tstr import (
+    KINDS_OF_RATIO,
+    METRICS,
+    RATIOS,
+    TSTR,
+    Audit,
+    DownstreamModel,
+    Source,
+)
 from synthcity_fairvq.evaluation.metrics.verdict import (
     NOT_ASSESSED,
     Finding,
@@ -30,10 +37,10 @@ __all__ = [
     "KINDS_OF_RATIO",
     "METRICS",
     "NOT_ASSESSED",
+    "RATIOS",
     "TSTR",
     "Audit",
     "DownstreamModel",
-    "Estimator",
     "Finding",
     "Marginal",
     "Metrics",

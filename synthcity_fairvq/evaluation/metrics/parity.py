@@ -12,6 +12,7 @@ NEARLY_EVERYONE = 0.9
 """Above this selection rate, even a group that is refused twice as often as another meets the rule."""
 
 _WAYS = {"": "with the protected data", "blind_": "without it"}
+_LINEAR = "linear_"
 
 
 def judge_parity(metrics: Metrics, tstr: TSTR, unmeasured: Sequence[str]) -> Finding:
@@ -47,46 +48,50 @@ def judge_parity(metrics: Metrics, tstr: TSTR, unmeasured: Sequence[str]) -> Fin
     return Finding(status, f"{_found(metrics, tstr)} {why} {_passing(tstr)}{left_out}")
 
 
-def _intervals(metrics: Metrics, name: str) -> dict[str, tuple[float, float, float]]:
-    """A ratio and its interval, for each way of training a model that has one."""
+def _intervals(metrics: Metrics, name: str, kind: str = "") -> dict[str, tuple[float, float, float]]:
+    """A ratio and its interval, for each way of training that `kind` of model which has one."""
     found = {}
     for prefix in _WAYS:
-        value, low, high = (metrics.get(f"{prefix}{name}{end}") for end in ("", "_low", "_high"))
+        value, low, high = (metrics.get(f"{kind}{prefix}{name}{end}") for end in ("", "_low", "_high"))
         if value is not None and low is not None and high is not None:
             found[prefix] = value, low, high
     return found
 
 
-def _in_words(metrics: Metrics, name: str) -> str:
+def _in_words(metrics: Metrics, name: str, kind: str = "") -> str:
     clauses: list[str] = []
-    for prefix, (value, low, high) in _intervals(metrics, name).items():
+    for prefix, (value, low, high) in _intervals(metrics, name, kind).items():
         way = _WAYS[prefix] if clauses or not prefix else "without the protected data"
-        real = "" if (own := metrics[f"real_{prefix}{name}"]) is None else f"; real rows give {own:.2f}"
-        clauses.append(f"{value:.2f} {way} ({'' if clauses else '95% interval '}{low:.2f} to {high:.2f}{real})")
+        real = "" if kind or (own := metrics[f"real_{prefix}{name}"]) is None else f"; real rows give {own:.2f}"
+        clauses.append(f"{value:.2f} {way} ({'' if clauses or kind else '95% interval '}{low:.2f} to {high:.2f}{real})")
     return " and ".join(clauses)
 
 
 def _found(metrics: Metrics, tstr: TSTR) -> str:
-    shares = dict.fromkeys(f"{share:.0%}" for share in sorted(tstr.selected(model).mean() for model in tstr.judged))
-    model = "a model" if tstr.audit.estimator is None else f"your {tstr.audit.estimator.name}"
+    main = [model for model in tstr.judged if model.learner != "linear"]
+    shares = dict.fromkeys(f"{share:.0%}" for share in sorted(tstr.selected(model).mean() for model in main))
+    model = "a boosted model" if tstr.audit.estimator is None else f"your {tstr.audit.estimator.name}"
     found = (
         f"Trained on these rows, {model} that selects {' to '.join(shares)} of real people has a parity ratio of "
         f"{_in_words(metrics, 'parity_ratio')}."
     )
     if alike := _in_words(metrics, "conditional_parity_ratio"):
         found += f" Among people alike in {quoted(tstr.audit.legitimate)}, it is {alike}."
-        if any(len(tstr.adjusted(model, tstr.focus)) > 1 for model in tstr.judged):
+        if any(len(tstr.adjusted(model, tstr.focus)) > 1 for model in main):
             found += " The gap runs one way for some such people and the other way for the rest, so that is the worse."
+    name = "conditional_parity_ratio" if tstr.audit.legitimate else "parity_ratio"
+    if tstr.audit.estimator is None and (linear := _in_words(metrics, name, _LINEAR)):
+        found += f" A linear model{', like for like,' * bool(tstr.audit.legitimate)} has {linear}."
     return found
 
 
 def _judge(metrics: Metrics, tstr: TSTR, unmeasured: Sequence[str]) -> tuple[str, str]:
     """Under one reading of the outcome."""
-    status, why = raw = _four_fifths(metrics, "parity_ratio", unmeasured)
+    status, why = raw = _four_fifths(metrics, "parity_ratio", tstr, unmeasured)
     if tstr.audit.legitimate:
         if metrics["parity_ratio"] is not None and not _intervals(metrics, "conditional_parity_ratio"):
             return "inconclusive", "The legitimate factors all but give the group away, so no like can be compared."
-        status, why = _four_fifths(metrics, "conditional_parity_ratio", unmeasured)
+        status, why = _four_fifths(metrics, "conditional_parity_ratio", tstr, unmeasured)
         why = f"It is judged like for like. {why}"
         if status == "met" and raw[0] != "met":
             status = "explained"
@@ -97,18 +102,19 @@ def _judge(metrics: Metrics, tstr: TSTR, unmeasured: Sequence[str]) -> tuple[str
     return status, why
 
 
-def _four_fifths(metrics: Metrics, name: str, unmeasured: Sequence[str]) -> tuple[str, str]:
-    """Met only if the whole interval is at or above 0.8, with and without the protected columns, for every group."""
-    intervals = _intervals(metrics, name).values()
-    if any(high < FOUR_FIFTHS for _, _, high in intervals):
-        return "missed", "The rule asks for 0.80."
-    if any(low < FOUR_FIFTHS for _, low, _ in intervals):
-        return "inconclusive", "An interval spans the 0.80 that the rule asks for."
+def _four_fifths(metrics: Metrics, name: str, tstr: TSTR, unmeasured: Sequence[str]) -> tuple[str, str]:
+    """Met only if the whole interval is at or above 0.8, for every judged model and every group."""
+    for end, status, why in (
+        ("_high", "missed", "The rule asks for 0.80."),
+        ("_low", "inconclusive", "An interval spans the 0.80 that the rule asks for."),
+    ):
+        bounds = {model: metrics.get(f"{model.prefix}{name}{end}") for model in tstr.judged}
+        if short := {model.learner for model, bound in bounds.items() if bound is not None and bound < FOUR_FIFTHS}:
+            return status, why + " Only a linear model decides this: estimator= judges your own." * (
+                short == {"linear"}
+            )
     if unmeasured or metrics[name] is None:
         return "inconclusive", "That reaches 0.80, but not everything could be measured."
-    linear = [metrics.get(f"linear_{prefix}{name}") for prefix in _WAYS]
-    if (worst := min((ratio for ratio in linear if ratio is not None), default=1.0)) < FOUR_FIFTHS:
-        return "met", f"The rule asks for 0.80. A linear model, tried as a cross-check, reaches only {worst:.2f}."
     return "met", "The rule asks for 0.80."
 
 
@@ -117,4 +123,4 @@ def _passing(tstr: TSTR) -> str:
     curves = [tstr.by_cutoff(model).set_index("selected")["parity_ratio"] for model in tstr.judged]
     spans = passing_spans(lambda rate: min((curve.get(rate, 0) for curve in curves if len(curve)), default=1))
     rates = f"selection rates of {', '.join(spans)}" if spans else "no selection rate from 5% to 95%"
-    return f"The {'raw ' * bool(tstr.audit.legitimate)}ratio reaches 0.80 at {rates}."
+    return f"The lowest {'raw ' * bool(tstr.audit.legitimate)}ratio reaches 0.80 at {rates}."

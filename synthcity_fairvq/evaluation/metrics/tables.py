@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
+from synthcity_fairvq.evaluation.metrics.matches import fingerprints
+from synthcity_fairvq.evaluation.metrics.overlap import overlaps, shared_people
 from synthcity_fairvq.evaluation.metrics.unreadable import with_unreadable_emptied
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
 from synthcity_fairvq.table import Column, Indices, Mask, Table, TrainingRows, Values, fit_table, people_by
 
 FEWEST_ROWS = 20
-NAMESAKES = 0.05
-"""The share of a holdout that may match training people by chance, on a key that was not declared."""
 
 
 def fences(low: Any, high: Any) -> tuple[Any, Any]:
@@ -93,16 +92,13 @@ class Tables:
             return cls(table, safe, real, made, None, "no holdout was given")
         if lacking := [name for name in safe.key if name not in holdout and name == named["entity"]]:
             raise ValueError(f"holdout lacks the entity column {lacking[0]!r}.")
-        held, shared = Rows.read(table, safe.key, holdout, "holdout"), 0.0
-        if (key := list(safe.key)) and set(key) <= set(holdout):
-            known, people = np.split(people_by(pd.concat([train[key], holdout[key]])), [len(train)])
-            shared = np.isin(people, known).mean()
+        held = Rows.read(table, safe.key, holdout, "holdout")
         if len(holdout) < FEWEST_ROWS:
             return cls(table, safe, real, made, None, f"the holdout has fewer than {FEWEST_ROWS} rows")
-        if shared > (0 if named["entity"] is not None else NAMESAKES):
-            return cls(table, safe, real, made, None, "the holdout shares people with the training rows")
+        if reason := shared_people(train, holdout, safe.key, of_table):
+            return cls(table, safe, real, made, None, reason)
         prints = [pd.Series(fingerprints(rows.values), rows.frame.index) for rows in (real, held)]
-        if _overlaps(prints[0], prints[1], safe.people):
+        if overlaps(prints[0], prints[1], safe.people):
             return cls(table, safe, real, made, None, "the holdout overlaps the training rows")
         return cls(table, safe, real, made, held, "")
 
@@ -140,19 +136,3 @@ class Tables:
 
     def without(self, *names: Hashable) -> Mask:
         return np.array([source not in names for source in self.table.sources], dtype=bool)
-
-
-def _overlaps(train: pd.Series, holdout: pd.Series, people: Indices) -> bool:
-    """Whether the holdout was drawn from the training rows, given their fingerprints under the frames' indexes."""
-    # Different people can have equal rows, as often across the split as within the training rows.
-    if exceeds(holdout.isin(train).mean(), len(holdout), natural_matches(train.to_numpy(), people), len(train)):
-        return True
-    # Where nearly every row has a twin that says nothing, but rows taken from a frame keep their index labels.
-    train, holdout = (prints[~prints.index.duplicated()] for prints in (train, holdout))
-    at = train.index.get_indexer(holdout.index) if train.index.nlevels == holdout.index.nlevels else np.array([-1])
-    shared = at >= 0
-    if shared.sum() < FEWEST_ROWS:
-        return False
-    ours, theirs = train.to_numpy()[at[shared]], holdout.to_numpy()[shared]
-    # Sorted or nearly constant tables agree by position too, so the rows must be varied enough to rule that out.
-    return bool((ours == theirs).all() and (ours[1:] != ours[:-1]).sum() >= FEWEST_ROWS // 2)

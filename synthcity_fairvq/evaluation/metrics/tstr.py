@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import product
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -46,13 +46,19 @@ class DownstreamModel(NamedTuple):
 class Audit:
     """What the user has said of the model that they will deploy."""
 
-    selection_rate: float | None = None
-    legitimate: tuple[Hashable, ...] = ()
-    estimator: Estimator | None = None
+    selection_rate: float | None
+    legitimate: tuple[Hashable, ...]
+    after_outcome: tuple[Hashable, ...]
+    estimator: Estimator | None
+
+    @classmethod
+    def of(cls, named: Mapping[str, Any], selection_rate: float | None, estimator: Any) -> Audit:
+        model = None if estimator is None else Estimator(estimator)
+        return cls(selection_rate, tuple(named["legitimate"]), tuple(named["after_outcome"]), model)
 
     @property
     def learner(self) -> Learner:
-        """The one that verdicts rest on. The linear model is a cross-check."""
+        """The one whose figures are given in full."""
         return "trees" if self.estimator is None else "estimator"
 
     @property
@@ -114,6 +120,7 @@ class TSTR:
     def _train(self, model: DownstreamModel, rows: Rows) -> None:
         outcome, table, estimator = self.outcome, self.tables.table, self.audit.estimator
         hidden = [table.sources[j] for j in self.groups.columns] if self.groups and model.blind else []
+        hidden += self.audit.after_outcome  # which would tell the model each real person's answer
         seen = self.tables.without(outcome.name, *hidden)
         if not (len(rows) and seen.any()):
             return
@@ -166,7 +173,9 @@ class TSTR:
 
     @property
     def judged(self) -> list[DownstreamModel]:
-        return [model for model in self.shown if model.trained_on == "synthetic"]
+        """The models that the parity verdict rests on: the user's, or else every kind that a recipient may train."""
+        models = self.shown if self.audit.estimator else self.scores
+        return [model for model in models if model.trained_on == "synthetic"]
 
     @cached_property
     def ratios(self) -> dict[DownstreamModel, dict[int, dict[str, float | None]]]:
@@ -249,8 +258,9 @@ class TSTR:
             errors = {"r2": r2_score, "mse": mean_squared_error, "mae": mean_absolute_error}
             return metrics | {name: float(metric(self.target, scores)) for name, metric in errors.items()}
         classes = present.astype(int).tolist()
+        ranked = classes[-1:] if self.outcome.n_classes == 2 else classes  # either of two gives the same
         return metrics | {
-            "auc": float(np.mean([roc_auc_score(self.target == k, scores[:, k]) for k in classes])),
+            "auc": float(np.mean([roc_auc_score(self.target == k, scores[:, k]) for k in ranked])),
             "f1": self._f1(model, [self.f1_reading(model)] if self.outcome.n_classes == 2 else classes),
         }
 

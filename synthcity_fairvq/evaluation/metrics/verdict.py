@@ -66,8 +66,11 @@ def judge_accuracy(metrics: Metrics) -> Finding:
     return not_assessed("the outcome does not vary among the held-out rows")
 
 
-def quoted(names: Sequence[Hashable]) -> str:
-    return some([f"“{name}”" for name in names], 6, ", ")
+def quoted(names: Sequence[Hashable], at_most: int = 6) -> str:
+    words = [f"“{name}”" for name in names]
+    if len(words) > at_most:
+        words[at_most - 1 :] = [f"{len(words) - at_most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def some(names: Sequence[str], at_most: int = 4, between: str = "; ") -> str:

@@ -14,16 +14,23 @@ from synthcity_fairvq.version import VERSION
 GENERATOR_FACTS = ("generator", "fit_seed", "sample_seed", "fairness", "strength", "privacy_budget")
 """A report says so if one of these was not stated."""
 
+_OF_FILES = ("synthetic_file", "synthetic_sha256", "train_sha256", "holdout_sha256")
+"""An earlier report's, if that is what was stated."""
 
-def record(tables: Mapping[str, pd.DataFrame | None], seed: int | None, stated: Mapping[str, Any]) -> dict[str, Any]:
-    """`stated` is what the user says of the generator, and cannot replace what is measured here."""
+
+def record(synthetic: pd.DataFrame, seed: int | None, stated: Mapping[str, Any]) -> dict[str, Any]:
+    """`stated` is what the user says of the generator, and cannot replace what is measured here.
+
+    The real tables are not hashed: whoever knew all but a few of their cells could test guesses at the rest.
+    """
     measured = {
         "version": VERSION,
         "date": dt.datetime.now(dt.timezone.utc).date().isoformat(),
         "evaluation_seed": seed,
-        **{f"{name}_sha256": _sha256(rows) for name, rows in tables.items() if rows is not None},
+        "synthetic_sha256": _sha256(synthetic),
     }
-    return dict.fromkeys(GENERATOR_FACTS, "not stated") | {str(name): fact for name, fact in stated.items()} | measured
+    facts = {str(name): fact for name, fact in stated.items() if name not in _OF_FILES}
+    return dict.fromkeys(GENERATOR_FACTS, "not stated") | facts | measured
 
 
 def _sha256(rows: pd.DataFrame) -> str:

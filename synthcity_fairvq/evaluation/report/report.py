@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import html
-import json
 import os
 import textwrap
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.common import replacing
-from synthcity_fairvq.evaluation.metrics import NOT_ASSESSED, Marginal, Verdict
+from synthcity_fairvq.common import as_json, file_sha256, replacing
+from synthcity_fairvq.evaluation.metrics import NOT_ASSESSED, Marginal, Verdict, quoted
 from synthcity_fairvq.evaluation.report.frontier import Frontier
 from synthcity_fairvq.evaluation.report.summary import summarise
 
@@ -27,6 +25,7 @@ class Subject:
         rows: The numbers of training, synthetic and usable held-out rows.
         selected: What a row has when it counts towards a group's rate, in words.
         model: The class of the user's estimator; empty for boosted trees.
+        changed: The column that is `altered`, and then those that follow from it.
     """
 
     rows: tuple[int, int, int]
@@ -37,16 +36,18 @@ class Subject:
     legitimate: tuple[str, ...]
     is_continuous: bool
     altered: bool | None
+    changed: tuple[str, ...]
     min_count: int
 
     @property
     def alteration(self) -> str:
         """Which column a fairness step changed, as a sentence."""
-        column = "the outcome column" + ("" if self.outcome is None else f" “{self.outcome}”")
+        column = "the outcome column" + (f" “{self.changed[0]}”" if self.changed else "")
         if self.altered is None:
             return f"It was not stated whether a fairness step altered {column}."
         if self.altered:
-            return f"A fairness step altered {column}: its rates by group are not those of the real data."
+            after = f" With it changed {quoted(self.changed[1:])}." if self.changed[1:] else ""
+            return f"A fairness step altered {column}: its rates by group are not those of the real data.{after}"
         return f"No fairness step altered {column}."
 
 
@@ -56,7 +57,7 @@ class Report:
 
     Attributes:
         figures: The headline numbers, always under the same names; None where not assessed.
-        provenance: The version, date, seeds, generator settings and hashes behind them.
+        provenance: The version, date, seeds, generator settings and hash behind them.
         losses: What the fidelity verdict found lost, and what a fairness step changed on purpose.
         columns, pairs: The shape and trend errors, worst first.
         groups: Each group's rows and outcome rate in the real and the synthetic table.
@@ -92,6 +93,11 @@ class Report:
         """This report with a section on what each strength buys and costs."""
         return replace(self, frontier=frontier)
 
+    def with_file(self, path: str | os.PathLike[str]) -> Report:
+        """This report with the name and the hash of the file that holds its synthetic rows, in any format."""
+        file = {"synthetic_file": Path(path).name, "synthetic_sha256": file_sha256(path)}
+        return replace(self, provenance=self.provenance | file)
+
     def to_html(self) -> str:
         """One page that needs no other file, no script and no network."""
         from synthcity_fairvq.evaluation.report.page import render  # matplotlib is slow to import
@@ -107,12 +113,7 @@ class Report:
             if isinstance(table, pd.DataFrame)
         }
         records = {name: table.to_dict("records") for name, table in tables.items()}
-        whole = parts | {"figures": self.figures, "notes": self.notes} | records
-        text = json.dumps(whole, default=lambda value: value.item() if isinstance(value, np.generic) else str(value))
-        # JSON has no NaN or infinity.
-        return (
-            json.dumps(json.loads(text, parse_constant=lambda word: None if word == "NaN" else word), indent=2) + "\n"
-        )
+        return as_json(parts | {"figures": self.figures, "notes": self.notes} | records)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page, or JSON if the name ends in `.json`: whole or not at all."""

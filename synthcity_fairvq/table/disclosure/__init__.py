@@ -1,7 +1,7 @@
 """Statistical disclosure control: who a person is, suppression, top-coding and surrogates."""
 
 from synthcity_fairvq.table.disclosure.capping import cap_rows
-from synthcity_fairvq.table.disclosure.columns import FittedColumn
+from synthcity_fairvq.table.disclosure.columns import DECLARED, FittedColumn
 from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key
 from synthcity_fairvq.table.disclosure.identifiers import personal_kind
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
@@ -17,6 +17,7 @@ from synthcity_fairvq.table.disclosure.top_coding import top_code
 from synthcity_fairvq.table.disclosure.words import invented
 
 __all__ = [
+    "DECLARED",
     "KEY_BLOCK",
     "POOLED",
     "SMALLEST_SPIKE",
