@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from synthcity_fairvq.evaluation.metrics import (
     Tables,
     Target,
     Verdict,
+    as_control,
     detection_auc,
     impact_tables,
     judge_accuracy,
@@ -84,7 +86,13 @@ def evaluate(
     target = None if outcome is None else Target.fit(whole, outcome, named["favorable"])
     tables = without_small_cells(whole, groups, target) if groups and target else whole
 
-    privacy = assess_privacy(whole, groups, outcome, rng)
+    # Models can be tested on any real people. Only a random holdout shows what chance gives.
+    control, notes = as_control(whole), list(groups.notes if groups else ())
+    alike = tables if control.holdout else replace(tables, holdout=None)
+    if whole.holdout and not control.holdout:
+        notes.append(f"Only models are tested on held-out rows: {control.no_holdout}.")
+
+    privacy = assess_privacy(control, groups, outcome, rng)
     shapes, pairs = shapes_and_trends(tables, rng)
     models = [model for model in audit.models if groups or not model.blind]
     tstr = TSTR.run(tables, target, groups, audit, models, int(rng.integers(2**31))) if target else None
@@ -93,8 +101,8 @@ def evaluate(
     metrics = {
         "shape_error": float(shapes["error"].mean()),
         "trend_error": float(pairs["error"].mean()) if len(pairs) else None,
-        "detection_auc": detection_auc(tables, rng),
-        **manifold(tables, rng),
+        "detection_auc": detection_auc(alike, rng),
+        **manifold(alike, rng),
         **_headline(tstr, audit),
         **released,
         **privacy.metrics,
@@ -122,7 +130,7 @@ def evaluate(
             min_count=options["min_count"],
         ),
         provenance=record(synthetic, random_state, stated.facts),
-        notes=(*filter(None, [caveat]), *(groups.notes if groups else ()), *_notes(whole, tables, len(pairs), tstr)),
+        notes=(*filter(None, [caveat]), *notes, *_notes(whole, tables, len(pairs), tstr)),
         columns=shapes.assign(column=shapes["column"].map(labels)),
         pairs=pairs.assign(first=pairs["first"].map(labels), second=pairs["second"].map(labels)),
         groups=rates,

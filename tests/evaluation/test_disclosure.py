@@ -131,6 +131,19 @@ def test_people_who_were_found_on_both_sides_are_named_by_their_key(train):
     assert "going by “patient_id” (split the table by person" in reason
 
 
+def test_a_holdout_from_a_later_period_tests_models_and_accuses_nobody(loans):
+    real, fresh, later = (
+        loans(400, seed).assign(day=np.random.default_rng(seed).integers(*days, 400))
+        for seed, days in enumerate([(0, 800), (0, 800), (800, 999)])
+    )
+    report = evaluate(real, fresh, holdout=later, outcome="approved")
+    assert report.verdict.copying.status == "not assessed"
+    assert "it differs in “day”" in report.verdict.copying.reason
+    assert (report.figures["memorised"], report.figures["detection_auc"]) == (None, None)
+    assert report.figures["auc"] > 0.8
+    assert evaluate(real, real, holdout=later).verdict.copying.status == "signs found"
+
+
 def test_searching_in_blocks_changes_nothing(loans, train, holdout, monkeypatch):
     whole = privacy_figures(train, loans(300, 2), holdout)
     monkeypatch.setattr(distances, "_CELLS_AT_ONCE", 2_000)

@@ -16,7 +16,7 @@ from synthcity_fairvq.evaluation.disclosure.records import Records
 from synthcity_fairvq.evaluation.disclosure.risks import measure_risks
 from synthcity_fairvq.evaluation.disclosure.verbatim import find_verbatim
 from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying
-from synthcity_fairvq.evaluation.metrics import Finding, Tables
+from synthcity_fairvq.evaluation.metrics import Finding, Tables, as_control
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import EvaluationOptions, resolve, takes
 from synthcity_fairvq.table import check_frame
@@ -77,6 +77,6 @@ def privacy_figures(
     """
     check_frame(train)
     rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)
-    tables = Tables.read(train, synthetic, holdout, options, rng)
+    tables = as_control(Tables.read(train, synthetic, holdout, options, rng))
     used = tables.without(options["outcome"])
     return identical_rows(tables, used) | nearness(tables, used, rng)[0] | find_rare_values(tables, rng).metrics

@@ -3,6 +3,7 @@
 from synthcity_fairvq.evaluation.metrics.cells import without_small_cells
 from synthcity_fairvq.evaluation.metrics.distances import Space
 from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios, pick
+from synthcity_fairvq.evaluation.metrics.drift import as_control
 from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold
 from synthcity_fairvq.evaluation.metrics.impact import impact_tables
 from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
@@ -51,6 +52,7 @@ __all__ = [
     "Target",
     "Verdict",
     "affordable_rows",
+    "as_control",
     "detection_auc",
     "downstream_ratios",
     "exceeds",
