@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from synthcity_fairvq.evaluation.metrics.matches import fingerprints
 from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables
 from synthcity_fairvq.evaluation.metrics.verdict import quoted
 
@@ -20,14 +21,20 @@ def as_control(tables: Tables) -> Tables:
     if tables.holdout is None:
         return tables
     sides = tables.train, tables.holdout
-    # The Kolmogorov-Smirnov bound, for all columns at once. A person's rows count as one, by Kish's effective size.
-    variance = sum(float((np.bincount(rows.people) ** 2.0).sum()) / len(rows) ** 2 for rows in sides)
+    # The Kolmogorov-Smirnov bound, for all columns at once.
+    variance = sum(1 / _effective_size(rows) for rows in sides)
     limit = max(LEAST_DRIFT, np.sqrt(np.log(2 * len(tables.columns) / _FALSE_ALARMS) * variance / 2))
     drifted = [name for j, name in enumerate(tables.table.sources) if _distance(tables, sides, j) > limit]
     if not drifted:
         return tables
     reason = f"the holdout is no random part of the real table, as it differs in {quoted(list(dict.fromkeys(drifted)))}"
     return replace(tables, holdout=None, no_holdout=reason)
+
+
+def _effective_size(rows: Rows) -> float:
+    """Kish's. A person's rows count as one, and so do equal rows, which a split may have kept together."""
+    sizes = (np.unique(each, return_counts=True)[1] for each in (rows.people, fingerprints(rows.values)))
+    return len(rows) ** 2 / max(float((each**2.0).sum()) for each in sizes)
 
 
 def _distance(tables: Tables, sides: tuple[Rows, Rows], j: int) -> float:
