@@ -16,7 +16,7 @@ from synthcity_fairvq.evaluation.disclosure.records import Records
 from synthcity_fairvq.evaluation.disclosure.risks import measure_risks
 from synthcity_fairvq.evaluation.disclosure.verbatim import find_verbatim
 from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying
-from synthcity_fairvq.evaluation.metrics import Finding, Tables
+from synthcity_fairvq.evaluation.metrics import Finding, Tables, as_control
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import EvaluationOptions, resolve, takes
 from synthcity_fairvq.table import check_frame
@@ -37,8 +37,8 @@ def assess_privacy(
 ) -> Privacy:
     near, distances = nearness(tables, tables.without(outcome), rng)
     rng = rng.spawn(1)[0]  # so that the report's other figures do not depend on how much is drawn here
-    copying, metrics = assess_copying(tables, outcome, rng)
-    risks = measure_risks(Records.pool(tables, rng), groups, tables.safe.min_count, rng)
+    copying, metrics, records = _test_copying(tables, outcome, rng)
+    risks = measure_risks(records, groups, tables.safe.min_count, rng)
     return Privacy(metrics | near, copying, distances, risks)
 
 
@@ -46,12 +46,18 @@ def assess_copying(
     tables: Tables, outcome: Hashable | None, rng: np.random.Generator
 ) -> tuple[Finding, dict[str, float | None]]:
     """The verdict and its figures. Rows are compared without the outcome, so that changing it hides no copy."""
-    used, rare = tables.without(outcome), find_rare_values(tables, rng)
-    copies = find_copies(Records.pool(tables, rng), used, tables.safe.min_count, rng) if used.any() else None
+    return _test_copying(tables, outcome, rng)[:2]
+
+
+def _test_copying(
+    tables: Tables, outcome: Hashable | None, rng: np.random.Generator
+) -> tuple[Finding, dict[str, float | None], Records]:
+    used, rare, records = tables.without(outcome), find_rare_values(tables, rng), Records.pool(tables, rng)
+    copies = find_copies(records, used, tables.safe.min_count, rng) if used.any() else None
     metrics = identical_rows(tables, used) | rare.metrics
     finding = judge_copying(tables, metrics, copies, rare, find_verbatim(tables, used, rare.texts) if copies else None)
     leak = copies.smallest_leak if copies and finding.status in ("no sign", "inconclusive") else None
-    return finding, metrics | {"detectable_leak": leak and leak / tables.train.n_people}
+    return finding, metrics | {"detectable_leak": leak and leak / tables.train.n_people}, records
 
 
 @takes(EvaluationOptions)
@@ -71,6 +77,6 @@ def privacy_figures(
     """
     check_frame(train)
     rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)
-    tables = Tables.read(train, synthetic, holdout, options, rng)
+    tables = as_control(Tables.read(train, synthetic, holdout, options, rng))
     used = tables.without(options["outcome"])
     return identical_rows(tables, used) | nearness(tables, used, rng)[0] | find_rare_values(tables, rng).metrics

@@ -3,7 +3,7 @@
 from synthcity_fairvq.evaluation.metrics.cells import without_small_cells
 from synthcity_fairvq.evaluation.metrics.distances import Space
 from synthcity_fairvq.evaluation.metrics.downstream import affordable_rows, downstream_ratios, pick
-from synthcity_fairvq.evaluation.metrics.estimator import Estimator
+from synthcity_fairvq.evaluation.metrics.drift import as_control
 from synthcity_fairvq.evaluation.metrics.fidelity import detection_auc, manifold
 from synthcity_fairvq.evaluation.metrics.impact import impact_tables
 from synthcity_fairvq.evaluation.metrics.matches import exceeds, fingerprints, natural_matches
@@ -14,7 +14,15 @@ from synthcity_fairvq.evaluation.metrics.ratios import FEWEST_OF_EACH_OUTCOME
 from synthcity_fairvq.evaluation.metrics.released import table_gaps, table_rates
 from synthcity_fairvq.evaluation.metrics.shapes import shapes_and_trends
 from synthcity_fairvq.evaluation.metrics.tables import Rows, Tables, fences
-from synthcity_fairvq.evaluation.metrics.tstr import KINDS_OF_RATIO, METRICS, TSTR, Audit, DownstreamModel, Source
+from synthcity_fairvq.evaluation.metrics.tstr import (
+    KINDS_OF_RATIO,
+    METRICS,
+    RATIOS,
+    TSTR,
+    Audit,
+    DownstreamModel,
+    Source,
+)
 from synthcity_fairvq.evaluation.metrics.verdict import (
     NOT_ASSESSED,
     Finding,
@@ -30,10 +38,10 @@ __all__ = [
     "KINDS_OF_RATIO",
     "METRICS",
     "NOT_ASSESSED",
+    "RATIOS",
     "TSTR",
     "Audit",
     "DownstreamModel",
-    "Estimator",
     "Finding",
     "Marginal",
     "Metrics",
@@ -44,6 +52,7 @@ __all__ = [
     "Target",
     "Verdict",
     "affordable_rows",
+    "as_control",
     "detection_auc",
     "downstream_ratios",
     "exceeds",
