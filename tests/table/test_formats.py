@@ -238,3 +238,20 @@ def test_an_integer_day_of_the_year_may_have_lost_its_leading_zero(fit):
     days = pd.Series(pd.date_range("2005-01-01", periods=700))
     table, _ = fit(pd.DataFrame({"day": days.dt.strftime("%y%j").astype(int)}), roles={"day": "date:%y%j"})
     assert table.cells("day", pd.Series([5032]))[0, 0] == pd.Timestamp("2005-02-01").timestamp()
+
+
+def test_a_tariff_is_told_from_codes_by_its_cents_or_by_what_it_rises_with(fit, rng):
+    route = favoured(np.arange(80))
+    km = rng.uniform(20, 900, 80)[route]
+    frame = pd.DataFrame(
+        {
+            "minutes": (km / 9 + rng.normal(10, 3, N)).round(),
+            "Preis": (120 + 0.9 * km).round(),
+            "Zuschlag": rng.uniform(5, 600, 80).round(2)[route],
+            "Linie": STREWN[route],
+            "Zip": (10_000 + 90 * km).round(),
+        }
+    )
+    table, rows = fit(frame, entity=False)
+    assert table.roles.role.tolist() == ["number", "number", "number", "category", "category"]
+    assert table.decode(rows.values, rng)[["Preis", "Zuschlag"]].notna().all(axis=None)

@@ -48,6 +48,8 @@ def sort_columns(
     profiles, personal, people = profile_people(frame, options)
     roles, identifiers, compounds = dict(options["roles"] or {}), {}, {}
     settle_day_order(profiles, roles)
+    for profile in profiles:
+        profile.neighbours.extend(profiles)
     if people.key and not people.basis:
         roles.setdefault(people.key[0], "identifier")
     for j, (profile, (_, series)) in enumerate(zip(profiles, frame.items(), strict=True)):

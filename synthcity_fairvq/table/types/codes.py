@@ -13,12 +13,16 @@ import pandas as pd
 from synthcity_fairvq.table.rows import FEW_VALUES
 from synthcity_fairvq.table.types.numbers import NumberText, cut_number
 from synthcity_fairvq.table.types.profile import Profile
-from synthcity_fairvq.table.types.scales import Scale, spread
+from synthcity_fairvq.table.types.scales import Numbers, Scale, spread
 
 _CODE_NAME = re.compile(r"\b(code|(zip|post)(code)?|postal|site(id)?|occupation|id|key|uuid|guid)$|^id\b")
 _MEASURE_NAME = re.compile(
     r"\b(amount|price|cost(?! (cent(er|re)|ctr))|salary|wage|pay|income|revenue|balance|total|count|population)s?\b"
+    r"|\b(fare|fee|charge|tariff|toll|premium|rent|rate|distance)s?\b(?! (class|type|plan|group|basis|zone|n[ou]))"
 )
+
+FEWEST_RANKED, MOST_RANKED, CLOSELY = 16, 5_000, 0.8
+"""The values and rows that are ranked against another column, and a correlation that so many seldom reach by chance."""
 
 
 def names_a_code(profile: Profile) -> bool:
@@ -27,11 +31,47 @@ def names_a_code(profile: Profile) -> bool:
 
 def why_codes(profile: Profile, scale: Scale) -> str | None:
     """Why the numbers that the distinct values read as are codes, if they are. Some have decimals, as 250.01 has."""
+    reason = _own_sign(profile, scale)
+    # The prices of a tariff recur as codes do, but their size means something.
+    return None if reason and not names_a_code(profile) and _grows_with_a_measure(profile, scale) else reason
+
+
+def _grows_with_a_measure(profile: Profile, scale: Scale) -> bool:
+    """Whether the numbers rise with another column of amounts, as a fare does with the distance."""
+    if len(profile.values) < FEWEST_RANKED:
+        return False
+    rows = np.linspace(0, len(profile.codes) - 1, min(len(profile.codes), MOST_RANKED)).astype(int)
+    own = pd.Series(np.append(profile.on(scale), np.nan)[profile.codes[rows]])
+    for other in profile.neighbours:
+        # A coarser column may be the region that the codes are numbered within.
+        if other is profile or other.kind not in ("integer", "floating") or 2 * len(other.values) < len(profile.values):
+            continue
+        plain = Numbers(whole=other.kind == "integer")
+        numbers = other.on(plain)
+        is_key = other.kind == "integer" and other.distinct_share == 1
+        # Postal codes go with coordinates, which have more decimals than amounts do.
+        if is_key or names_a_code(other) or numbers.min() < 0 or not _are_in_cents(numbers):
+            continue
+        beside = pd.Series(np.append(numbers, np.nan)[other.codes[rows]]).groupby(own).median().dropna()
+        if len(beside) < FEWEST_RANKED or beside.nunique() == 1:
+            continue
+        if np.corrcoef(beside.rank(), np.arange(len(beside)))[0, 1] >= CLOSELY and not _own_sign(other, plain):
+            return True
+    return False
+
+
+def _are_in_cents(numbers: np.ndarray) -> bool:
+    cents = numbers % 1 * 100
+    return not (np.abs(cents - cents.round()) > 0.01).any()
+
+
+def _own_sign(profile: Profile, scale: Scale) -> str | None:
+    """What the column itself shows of being codes."""
     read = ~np.isnan(profile.on(scale))
     parsed, held = profile.on(scale)[read], profile.rows[read]
-    cents = parsed % 1 * 100
-    if (np.abs(cents - cents.round()) > 0.01).any():
+    if not _are_in_cents(parsed):
         return None
+    cents = parsed % 1 * 100
     is_whole = not cents.any()
     numbers, places = np.unique(np.floor(parsed), return_inverse=True)
     rows = np.bincount(places, held)
@@ -51,9 +91,11 @@ def why_codes(profile: Profile, scale: Scale) -> str | None:
     # A measure that repeats for each of a person's rows is ragged too, so here the name may tip the case.
     if _MEASURE_NAME.search(profile.words) or not profile.common.any():
         return None
+    # Nine amounts in ten use their second decimal. A code's subdivisions seldom reach it.
+    has_cents = np.mean(cents.round() % 10 > 0) > 0.75
     if is_whole and len(least) == len(most):
         sign = "its whole numbers have one width"
-    elif _are_strewn(numbers, rows):
+    elif not has_cents and _are_strewn(numbers, rows):
         sign = "its numbers are strewn over their range"
     elif not is_whole and isinstance(scale, NumberText) and _are_respelt(scale, profile.values[read & profile.common]):
         sign = "its numbers have zeros that matter"

@@ -85,6 +85,11 @@ class Profile:
         return {}
 
     @cached_property
+    def neighbours(self) -> list[Profile]:
+        """The columns of its table, once they are all profiled."""
+        return []
+
+    @cached_property
     def _parsed(self) -> dict[Scale, np.ndarray]:
         return {}
 
