@@ -13,7 +13,14 @@ from synthcity_fairvq.common import check_names, suggest
 from synthcity_fairvq.options import ROLES, ColumnOptions, TableOptions, resolve
 from synthcity_fairvq.table.checks import check_frame, check_size
 from synthcity_fairvq.table.disclosure import People, personal_kind, profile_people, protect, sort_columns
-from synthcity_fairvq.table.relations import Rules, check_declared, find_rules, read_rules, with_results
+from synthcity_fairvq.table.relations import (
+    Rules,
+    check_declared,
+    find_rules,
+    read_rules,
+    with_results,
+    with_totals_restated,
+)
 from synthcity_fairvq.table.rows import TrainingRows
 from synthcity_fairvq.table.summary import announce
 from synthcity_fairvq.table.table import Table
@@ -44,10 +51,11 @@ def fit_table(
     options, names = resolve(TableOptions, options), frame.columns.tolist()
     check_roles(names, options, keep)
     fitted, compounds, people = protect(frame, options, keep, rng)
+    declared = [] if isinstance(options["rules"], bool) else read_rules(options["rules"], fitted)
+    fitted = with_totals_restated(fitted, declared, people, rng)
     fields = tuple(column.field for column in fitted)
     kept = tuple(dict.fromkeys([field.name for field in fields].index(name) for name in keep))
     cells = np.array([column.cells for column in fitted]).T
-    declared = [] if isinstance(options["rules"], bool) else read_rules(options["rules"], fitted)
     if search and options["rules"] is not False:
         relations = find_rules(fitted, cells, declared, kept, people, rng)
     else:

@@ -70,3 +70,21 @@ def test_the_prices_of_products_are_nobodys(rng):
     assert not people_in(real[["customer_id", "sex", "age", "Artikel", "price"]]).others
     assert "store_area" not in people_in(rides(rng).rename(columns={"rate": "store_area"})).others[0].facts
     assert not people_in(rides(rng), roles={"driver_id": "category"}).others
+
+
+@pytest.mark.parametrize(("n_drivers", "rules"), [(3, True), (7, True), (7, False), (12, True), (20, True)])
+def test_no_total_gives_a_rate_away_and_no_value_piles_up(n_drivers, rules, fit, rng, tmp_path):
+    real = rides(rng, n_drivers)
+    real["gross"] = (real.fare * 1.2).round(2)
+    table, rows = fit(real, rules=rules)
+    output, saved = table.decode(rows.values, rng), (tmp_path / "table").read_bytes()
+    assert not any(number.tobytes() in saved for name in ("rate", "fare", "gross") for number in real[name].unique())
+    assert output.hours.equals(real.hours)
+    if n_drivers < 5:
+        assert output[["rate", "fare", "gross"]].isna().all(axis=None)
+        return
+    assert (output.fare / output.hours).round(2).isin(real.rate).mean() < 0.02
+    assert np.isclose(output.gross, 1.2 * output.hours * output.rate, atol=0.02).mean() > 0.97
+    for name in ("salary", "rate", "born"):
+        assert output[name].value_counts(normalize=True).max() < 0.03
+        assert output[name].std() > real[name].std() / 2

@@ -1,7 +1,7 @@
 """Statistical disclosure control: who a person is, suppression, top-coding and surrogates."""
 
 from synthcity_fairvq.table.disclosure.capping import cap_rows
-from synthcity_fairvq.table.disclosure.columns import DECLARED, FittedColumn
+from synthcity_fairvq.table.disclosure.columns import DECLARED, FittedColumn, restated
 from synthcity_fairvq.table.disclosure.hints import hints_at, names_a_key
 from synthcity_fairvq.table.disclosure.identifiers import personal_kind
 from synthcity_fairvq.table.disclosure.keys import KEY_BLOCK
@@ -41,6 +41,7 @@ __all__ = [
     "pooled_label",
     "profile_people",
     "protect",
+    "restated",
     "roundest",
     "sort_columns",
     "top_code",

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from synthcity_fairvq.options import Role
+from synthcity_fairvq.table.disclosure.blurring import blurred
 from synthcity_fairvq.table.disclosure.identifiers import WORDED, Kind, personal_labels
 from synthcity_fairvq.table.disclosure.labels import needs_pool, nullable, pooled_label, redraw
 from synthcity_fairvq.table.disclosure.names import is_placeholder
@@ -87,6 +89,19 @@ def fit_column(
     return _numbers(profile, people, chosen, reason, scale, dtype, rng)
 
 
+def restated(column: FittedColumn, numbers: np.ndarray, people: People) -> FittedColumn:
+    """A number column with other `numbers` in place of the source's."""
+    field, step = column.field, column.field.column.step
+    snap = replace(field, low=-np.inf, high=np.inf).snap
+    raw = snap(numbers)
+    cells = top_code(raw, people, step, snap)
+    suppressed, has_missing = (cells != raw) & ~np.isnan(column.raw), bool(np.isnan(cells).any())
+    field = replace(field, low=float(np.fmin.reduce(cells)), high=float(np.fmax.reduce(cells)), has_missing=has_missing)
+    dtype = nullable(field.dtype) if has_missing else field.dtype
+    field = replace(field, dtype=dtype, suppressed_cells=int(suppressed.sum()))
+    return replace(column, field=field, raw=raw, cells=cells, suppressed=suppressed)
+
+
 def _field(column: Column, role: Role, reason: str, dtype: DType, cells: np.ndarray) -> Field:
     low, high = float(np.fmin.reduce(cells)), float(np.fmax.reduce(cells))
     return Field(column, role, dtype, bool(np.isnan(cells).any()), low, high, reason=reason)
@@ -132,9 +147,10 @@ def _numbers(
     raw = np.append(to_grid(parsed, find_step(parsed, noise)), np.nan)[profile.codes]
     # The grid too must be that of many people, and not of one whose extreme value has more decimals.
     step = find_step(raw, noise)
-    cells = top_code(raw, people, step, scale.snap)
+    hide = partial(blurred, rng=rng) if people.facts else top_code
+    cells = hide(raw, people, step, scale.snap)
     if (coarser := find_step(cells[cells == raw], noise)) > step and len(np.unique(cells[cells == raw])) > FEW_VALUES:
-        cells = top_code(raw, people, coarser, scale.snap)
+        cells = hide(raw, people, coarser, scale.snap)
     suppressed = (cells != raw) & ~np.isnan(raw)
     stray = np.append(unread & ~tokens, False)[profile.codes]
     if stray.any() and not np.isnan(cells).all():

@@ -14,7 +14,6 @@ import pandas as pd
 
 from synthcity_fairvq.table.disclosure.columns import FittedColumn
 from synthcity_fairvq.table.disclosure.people import People
-from synthcity_fairvq.table.disclosure.quantiles import Quantiles
 from synthcity_fairvq.table.rows import Indices
 
 
@@ -26,7 +25,7 @@ def mixed(
     groups = _similar(each.rank(pct=True).fillna(-1).to_numpy(), people.min_count)[people.of_row]
     found = []
     for fact in facts:
-        cells, rows = _binned(fact, people, rng), np.flatnonzero(~np.isnan(fact.cells))
+        cells, rows = fact.cells.copy(), np.flatnonzero(~np.isnan(fact.cells))
         if len(facts) > 1 and fact.field.name not in keep:
             places = rows[np.argsort(groups[rows], kind="stable")]
             cells[places] = cells[rows[np.lexsort((rng.random(len(rows)), groups[rows]))]]
@@ -43,16 +42,3 @@ def _similar(ranks: np.ndarray, min_count: int) -> Indices:
         else:
             waiting += np.array_split(own[np.argsort(ranks[own, ranks[own].std(0).argmax()], kind="stable")], 2)
     return groups
-
-
-def _binned(fact: FittedColumn, people: People, rng: np.random.Generator) -> np.ndarray:
-    """The cells, with each number that few people hold drawn afresh from its bin, row by row."""
-    cells, field = fact.cells.copy(), fact.field
-    codes, filled = pd.factorize(cells)[0], ~np.isnan(cells)
-    if field.scale is not None and (rare := np.append(~people.share(codes), False)[codes]).any():
-        bins = Quantiles.fit(cells[filled], field.column.step, people.min_count, people.of_row[filled])
-        # A bin that common values cut into pieces is drawn from with its neighbours, or a narrow piece would tell.
-        ranks, reach = bins.ranks(cells[rare], rng), people.min_count / len(np.unique(people.of_row[filled]))
-        ranks = 1 - np.abs(1 - np.abs(ranks + reach * rng.uniform(-1, 1, len(ranks))))
-        cells[rare] = field.snap(bins.numbers(ranks))
-    return cells

@@ -13,6 +13,7 @@ from synthcity_fairvq.table.relations.expressions import (
 from synthcity_fairvq.table.relations.formulas import Formula, with_results
 from synthcity_fairvq.table.relations.regression import stepwise
 from synthcity_fairvq.table.relations.rules import Rule, Rules
+from synthcity_fairvq.table.relations.totals import with_totals_restated
 
 __all__ = [
     "Expression",
@@ -29,4 +30,5 @@ __all__ = [
     "step_of",
     "stepwise",
     "with_results",
+    "with_totals_restated",
 ]

@@ -83,7 +83,7 @@ class Rules:
         """Make the cells that stand in for suppressed ones suit their rows, changing real ones only if need be."""
         fields, real = [each.field for each in fitted], ~np.array([each.suppressed for each in fitted]).T
         for j, each in enumerate(fitted):
-            if each.field.role == "date":
+            if each.field.role == "date" and not each.is_mixed:
                 cells[~real[:, j], j] = _on_own_weekday(cells[~real[:, j], j], each.raw[~real[:, j]], each.field)
         mixed = np.array([each.is_mixed for each in fitted])
         # Worked out from the rest of its row, a mixed cell would be the real one again.
@@ -92,7 +92,7 @@ class Rules:
         held = np.broadcast_to(held, real.shape)
         # A start that was top-coded takes its end along, or the row would pass for an exception.
         moved = ~real | mixed
-        for formula in (formula for formula in self.near if formula.sign == "=="):
+        for formula in (formula for formula in self.near if formula.sign == "==" and not held[0, formula.columns[0]]):
             rows = np.flatnonzero(moved[:, list(formula.columns)].any(1))
             part, excess = cells[rows], formula.excess([each.raw[rows] for each in fitted])
             formula.aim(excess, part, held[rows], fields)
