@@ -89,8 +89,9 @@ def _check_classes(labels: pd.Series, min_count: int) -> None:
 def _usable(rows: pd.DataFrame, real: pd.DataFrame, rng: np.random.Generator, *, reads_rows: bool) -> pd.DataFrame:
     """`rows` in a form that suits a model which will predict on rows like `real`.
 
-    A Categorical gets its levels back, since models read its codes. Where suppression has left missing values in a
-    column that had none, they are filled from its other rows.
+    A Categorical gets its levels back, since models read its codes, but not after a private fit: pandas takes
+    levels from the rows. Where suppression has left missing values in a column that had none, they are filled from its
+    other rows.
     """
     rows = rows.copy()
     for name, dtype in real.dtypes.items():
@@ -101,7 +102,7 @@ def _usable(rows: pd.DataFrame, real: pd.DataFrame, rng: np.random.Generator, *,
                 cells[~missing].sample(missing.sum(), replace=True, random_state=rng).set_axis(cells.index[missing])
             )
             cells = cells if dtype == "category" else cells.astype(dtype)
-        if isinstance(dtype, pd.CategoricalDtype):
+        if reads_rows and isinstance(dtype, pd.CategoricalDtype):
             levels = dtype.categories.append(cells.cat.categories.difference(dtype.categories))
             cells = cells.cat.set_categories(levels, dtype.ordered)
         rows[name] = cells

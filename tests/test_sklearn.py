@@ -94,3 +94,10 @@ def test_bad_input_names_its_cause(hiring):
     ):
         with pytest.raises((TypeError, ValueError), match=cause):
             FairSampler(**options).fit_resample(*data)
+
+
+def test_a_private_sampler_shows_no_level_that_its_fit_withheld(hiring):
+    X = pd.DataFrame({"job": pd.Categorical(["astronaut", *["cook", "vet"] * 599, "vet"])})
+    sampler = FairSampler(generator="rccgan", epsilon=3, domain={"hired": [0, 1]}, config={"trees": False}, **QUICK)
+    levels = set(sampler.fit_resample(X, hiring[1])[0]["job"].cat.categories)
+    assert {"cook", "vet"} <= levels <= {"cook", "vet", "(other)"}
