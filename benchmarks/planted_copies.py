@@ -92,7 +92,7 @@ def judge(train: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame, s
     """The status and the stated leak, as `evaluate` finds them but without its other work."""
     rng = np.random.default_rng(seed)
     tables = Tables.read(train, synthetic, holdout, resolve(EvaluationOptions, {}), rng)
-    finding, figures = assess_copying(tables, None, rng)
+    finding, figures = assess_copying(tables, (), rng)
     return finding.status, figures["detectable_leak"]
 
 

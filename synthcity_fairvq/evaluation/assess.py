@@ -92,7 +92,8 @@ def evaluate(
     if whole.holdout and not control.holdout:
         notes.append(f"Only models are tested on held-out rows: {control.no_holdout}.")
 
-    privacy = assess_privacy(control, groups, outcome, rng)
+    changed = (outcome, *named["after_outcome"], step.outcome, *step.after_outcome)
+    privacy = assess_privacy(control, groups, changed, rng)
     shapes, pairs = shapes_and_trends(tables, rng)
     models = [model for model in audit.models if groups or not model.blind]
     tstr = TSTR.run(tables, target, groups, audit, models, int(rng.integers(2**31))) if target else None

@@ -40,6 +40,14 @@ def test_a_copy_is_found_behind_a_changed_outcome(train, holdout):
     assert min(found["memorised"], found["membership_auc"]) > 0.99
 
 
+def test_a_copy_is_found_behind_what_follows_from_the_outcome(train, holdout):
+    rng = np.random.default_rng(0)
+    real, held, made = (rows.assign(paid=rng.random(len(rows))) for rows in (train[:300], holdout[:150], train[:300]))
+    told = {"outcome": "approved", "after_outcome": ["paid"]}
+    assert privacy_figures(real, made, held, **told)["copies"] == 1
+    assert evaluate(real, made, provenance=told).figures["copies"] == 1
+
+
 def test_a_copy_is_found_after_a_trip_through_csv(train):
     exact = train.assign(debt=np.random.default_rng(0).random(len(train)))
     assert privacy_figures(exact, pd.read_csv(io.StringIO(exact.to_csv(index=False))))["copies"] > 0.99

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from synthcity_fairvq.evaluation.disclosure.verbatim import find_verbatim
 from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying
 from synthcity_fairvq.evaluation.metrics import Finding, Tables, as_control
 from synthcity_fairvq.fairness import Groups
-from synthcity_fairvq.options import EvaluationOptions, resolve, takes
+from synthcity_fairvq.options import EvaluationOptions, as_names, resolve, takes
 from synthcity_fairvq.table import check_frame
 
 
@@ -33,26 +33,26 @@ class Privacy:
 
 
 def assess_privacy(
-    tables: Tables, groups: Groups | None, outcome: Hashable | None, rng: np.random.Generator
+    tables: Tables, groups: Groups | None, changed: Sequence[Hashable], rng: np.random.Generator
 ) -> Privacy:
-    near, distances = nearness(tables, tables.without(outcome), rng)
+    near, distances = nearness(tables, tables.without(*changed), rng)
     rng = rng.spawn(1)[0]  # so that the report's other figures do not depend on how much is drawn here
-    copying, metrics, records = _test_copying(tables, outcome, rng)
+    copying, metrics, records = _test_copying(tables, changed, rng)
     risks = measure_risks(records, groups, tables.safe.min_count, rng)
     return Privacy(metrics | near, copying, distances, risks)
 
 
 def assess_copying(
-    tables: Tables, outcome: Hashable | None, rng: np.random.Generator
+    tables: Tables, changed: Sequence[Hashable], rng: np.random.Generator
 ) -> tuple[Finding, dict[str, float | None]]:
-    """The verdict and its figures. Rows are compared without the outcome, so that changing it hides no copy."""
-    return _test_copying(tables, outcome, rng)[:2]
+    """The verdict and its figures. Rows are compared without what fairness may have `changed`, to hide no copy."""
+    return _test_copying(tables, changed, rng)[:2]
 
 
 def _test_copying(
-    tables: Tables, outcome: Hashable | None, rng: np.random.Generator
+    tables: Tables, changed: Sequence[Hashable], rng: np.random.Generator
 ) -> tuple[Finding, dict[str, float | None], Records]:
-    used, rare, records = tables.without(outcome), find_rare_values(tables, rng), Records.pool(tables, rng)
+    used, rare, records = tables.without(*changed), find_rare_values(tables, rng), Records.pool(tables, rng)
     copies = find_copies(records, used, tables.safe.min_count, rng) if used.any() else None
     metrics = identical_rows(tables, used) | rare.metrics
     finding = judge_copying(tables, metrics, copies, rare, find_verbatim(tables, used, rare.texts) if copies else None)
@@ -78,5 +78,5 @@ def privacy_figures(
     check_frame(train)
     rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)
     tables = as_control(Tables.read(train, synthetic, holdout, options, rng))
-    used = tables.without(options["outcome"])
+    used = tables.without(options["outcome"], *as_names(options["after_outcome"], train.columns))
     return identical_rows(tables, used) | nearness(tables, used, rng)[0] | find_rare_values(tables, rng).metrics
