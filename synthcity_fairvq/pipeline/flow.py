@@ -21,7 +21,7 @@ from synthcity_fairvq.neural import Engine, Grouping, Run, Train
 from synthcity_fairvq.options import FitOptions, Sampling, Settings, TableOptions, modelled_columns, select
 from synthcity_fairvq.pipeline.critic import Critic
 from synthcity_fairvq.pipeline.fitted import Pipeline
-from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups
+from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups, with_followers
 from synthcity_fairvq.pipeline.parts import in_parts
 from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.table import Indices, Known, Mask, TrainingRows, Values, cap_rows, fit_table
@@ -59,6 +59,7 @@ def fit_pipeline(
     table, rows = fit_table(frame, keep=modelled_columns(named), search=search, quiet=bool(privacy), rng=rng, **options)
     rows = cap_rows(rows, rng)
     groups, obstacle = find_groups(table, rows, named, sampling)
+    named = with_followers(table, named)
     is_taught = config.trees and rows.n_people < config.teacher_people
     has_step = named["outcome"] is not None and named["outcome"] not in named["protected"]
     until = budget and began + budget * (SHARE_OF_TEACHER if is_taught else SHARE_OF_TREES)

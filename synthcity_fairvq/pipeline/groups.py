@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from synthcity_fairvq.common import notify
+from synthcity_fairvq.common import listing, notify
 from synthcity_fairvq.fairness import Groups, read_outcome
 from synthcity_fairvq.options import FitOptions, Sampling, is_fair
 from synthcity_fairvq.table import Table, TrainingRows
@@ -26,6 +26,16 @@ def find_groups(table: Table, rows: TrainingRows, named: FitOptions, sampling: S
     for note in (_fairness_line(named, groups, sampling), *groups.notes):
         notify(note)
     return groups, obstacle
+
+
+def with_followers(table: Table, named: FitOptions) -> FitOptions:
+    """`named`, with the columns that a formula ties to the outcome in `after_outcome`."""
+    if named["outcome"] is None or named["outcome"] in named["protected"]:
+        return named
+    found = table.followers((named["outcome"], *named["after_outcome"]), (*named["protected"], *named["legitimate"]))
+    if found:
+        notify(f"A formula ties {listing(found)} to the outcome, so both change together, as under after_outcome=.")
+    return {**named, "after_outcome": (*named["after_outcome"], *found)}
 
 
 def favorable_cell(table: Table, named: FitOptions) -> Any:

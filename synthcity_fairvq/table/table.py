@@ -143,6 +143,11 @@ class Table:
         j = self._position(name)
         return self._others(name, [child for child, parent in self.relations.parents.items() if parent == j])
 
+    def followers(self, changed: Sequence[Hashable], fixed: Sequence[Hashable]) -> tuple[Hashable, ...]:
+        """The other columns that formulas make change with the `changed` ones, while the `fixed` ones stay."""
+        own, held = ([j for j, name in enumerate(self._owners) if name in names] for names in (changed, fixed))
+        return tuple(dict.fromkeys(self._owners[j] for j in self.relations.followers(own, held)))
+
     def is_quantity(self, name: Hashable) -> bool:
         """Whether a column holds numbers, dates or durations, in whatever type."""
         return self.field(name).scale is not None

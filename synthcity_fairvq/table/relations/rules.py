@@ -5,7 +5,7 @@ Rules number columns by their place in the source, and work on arrays that have 
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -74,6 +74,19 @@ class Rules:
     def parents(self) -> dict[int, int]:
         """Each derived column's parent."""
         return {link.follower.column: link.leader.column for link in self.derived}
+
+    def followers(self, changed: Collection[int], fixed: Collection[int]) -> list[int]:
+        """The columns that must change too, for the equations that most rows keep to hold. None is one of `fixed`."""
+        equations = [rule for rule in (*self.formulas, *self.near) if rule.sign == "==" and rule.share > 0.5]
+        found, settled = list[int](), {*changed, *fixed}
+        while rule := next((each for each in equations if not {*changed, *found}.isdisjoint(each.columns)), None):
+            equations.remove(rule)
+            # A result that changes already takes up the change of its terms.
+            moving = [j for j in rule.columns if j in changed or j in found]
+            if len(moving) == 1 or rule.columns[0] not in moving:
+                found += [j for j in rule.columns if j not in settled][:1]
+            settled.update(found)
+        return found
 
     def derive(self, cells: np.ndarray) -> None:
         for link in self.derived:
