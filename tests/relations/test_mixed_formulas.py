@@ -58,3 +58,13 @@ def test_what_a_formula_ties_to_the_outcome_changes_with_it(fit, rng):
     assert model.provenance()["after_outcome"] == ["bonus", "perks"]
     assert np.isclose(rows.bonus, rows.salary / 10, atol=0.5).mean() > 0.8
     assert (rows.perks == rows.bonus + rows.car).all()
+
+
+def test_points_stay_in_their_towns(fit, rng):
+    towns, town = rng.uniform([36, -9], [55, 25], (12, 2)), rng.integers(12, size=500)
+    real = pd.DataFrame(towns[town] + rng.normal(0, 0.05, (500, 2)), columns=["lat", "lon"]).round(5)
+    model = fit(real.assign(fare=rng.gamma(3, 5, 500).round(2)))
+    distances = np.linalg.norm(model.sample(2000)[["lat", "lon"]].to_numpy()[:, None] - towns, axis=2)
+    assert model.table.rules == ("'lat' and 'lon' lie in separate clusters.",)
+    assert (distances.min(1) > 0.3).mean() < 0.005
+    assert np.bincount(distances.argmin(1)) / 2000 == pytest.approx(np.bincount(town) / 500, abs=0.03)

@@ -21,6 +21,7 @@ from synthcity_fairvq.table.relations.flags import find_one_hots
 from synthcity_fairvq.table.relations.formulas import Formula, with_results
 from synthcity_fairvq.table.relations.links import Link
 from synthcity_fairvq.table.relations.orders import find_orders
+from synthcity_fairvq.table.relations.places import find_places
 from synthcity_fairvq.table.relations.polynomials import with_polynomials
 from synthcity_fairvq.table.relations.rates import find_rates
 from synthcity_fairvq.table.relations.rules import Rules
@@ -61,6 +62,7 @@ def find_rules(
     found = [formula for formula in found if is_news(formula) and not is_gap(formula, source)]
     found += find_gaps(source, [*found, *(formula for formula in declared if formula.sign == "==")])
     found += filter(is_news, find_distances(source, [*found, *declared]))
+    found += filter(is_news, find_places(source))
     exact_orders, near_orders = find_orders(source)
     orders = tuple(order for order in exact_orders if is_news(order.formula))
     found = with_results([*declared, *found, *filter(is_news, near_orders)], source.fields)

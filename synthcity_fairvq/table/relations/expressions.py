@@ -69,6 +69,23 @@ def _which(*flags: np.ndarray) -> np.ndarray:
     return (np.argmax(flags, axis=0) + 1) * np.max(flags, axis=0)
 
 
+def _outside(first: np.ndarray, second: np.ndarray, boxes: Sequence[Sequence[float]]) -> np.ndarray:
+    """1 for a point that is in none of the boxes, each a low and a high edge for both of its numbers; else 0."""
+    is_outside = np.ones(len(first), dtype=bool)
+    for left, right, low, high in boxes:
+        rows = np.flatnonzero((first >= left) & (first <= right))
+        is_outside[rows[(second[rows] >= low) & (second[rows] <= high)]] = False
+    return is_outside + 0 * (first + second)
+
+
+def _into_box(at: int, _: np.ndarray, first: np.ndarray, second: np.ndarray, boxes: Sequence[Sequence[float]]) -> Any:
+    """The middle of the nearest box that a point can reach by changing one of its numbers."""
+    own, other, edges = (first, second)[at], (second, first)[at][:, None], np.reshape(boxes, (-1, 2, 2))
+    middles, (low, high) = edges[:, at].mean(1), edges[:, 1 - at].T
+    moves = np.where((other >= low) & (other <= high), np.abs(own[:, None] - middles), np.inf)
+    return np.where(np.isfinite(moves.min(1)), middles[moves.argmin(1)], np.nan)
+
+
 OPERATIONS = {
     "+": Operation(np.add, lambda at, wanted, a, b: wanted - (a if at else b), "{} + {}", 0),
     "-": Operation(np.subtract, lambda at, wanted, a, b: a - wanted if at else wanted + b, "{} - {}", 0),
@@ -79,6 +96,7 @@ OPERATIONS = {
     "rate": Operation(_look_up, _look_back, "a rate for each {}"),
     "count": Operation(lambda *flags: np.sum(flags, axis=0), lambda at, n, *flags: flags[at] + n - sum(flags), ""),
     "which": Operation(_which, lambda at, wanted, *flags: 1.0 * (wanted == at + 1), ""),
+    "outside": Operation(_outside, _into_box, "{} and {} lie in separate clusters"),
     "days": Operation(lambda seconds: seconds / DAY, lambda _, wanted, seconds: wanted * DAY, "{}"),
     "local": _shifted(calendar.local, 1, "{}"),
     "date": _shifted(calendar.date, 1, "the date of {}"),

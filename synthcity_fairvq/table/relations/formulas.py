@@ -149,13 +149,15 @@ class Formula:
         if self.left[0] == "number" and self.sign == "<=" and not self.text:
             text = f"{phrase(self.right, fields)} {'are' if self.right[0] == 'years' else 'is'} at least"
             return f"{text[0].upper()}{text[1:]} {phrase(self.left, fields)}."
+        mostly = f", in about {min(self.share, 0.99):.0%} of rows" * (self.share < 1)
+        if self.left[0] == "outside":
+            return f"{phrase(self.left, fields)}{mostly}."
         dated = all(fields[j].role == "date" for j in columns_in(self.left)) and self.left[0] == "days"
         verb = {
             "==": "follows" if self.right[0] == "lookup" and self.right[1][0] != "column" else "equals",
             "<=": "is never after" if dated else "is never above",
             "<": "is before" if dated else "is below",
         }[self.sign]
-        mostly = f", in about {min(self.share, 0.99):.0%} of rows" * (self.share < 1)
         verb = verb.replace("never", "not") if mostly else verb
         text = f"{phrase(self.left, fields)} {verb} {phrase(self.right, fields)}{mostly}."
         return text[0].upper() + text[1:]
