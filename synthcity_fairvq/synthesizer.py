@@ -95,9 +95,18 @@ class Synthesizer:
         named = _named(stand_in.rows, {**options, "roles": stand_in.roles})
         return self._fit(stand_in.rows, named, stand_in.ledger)
 
-    def _fit(self: Self, data: pd.DataFrame, named: FitOptions, privacy: Ledger | None) -> Self:
+    def fit_weighed(self: Self, data: pd.DataFrame, weights: np.ndarray, **options: Unpack[FitOptions]) -> Self:
+        """Learn a sample whose rows stand for `weights` rows each. The groups' and the outcome's shares follow those."""
+        self._check_not_private("Weighing the groups")
+        return self._fit(data, _named(data, options), None, weights)
+
+    def _fit(
+        self: Self, data: pd.DataFrame, named: FitOptions, privacy: Ledger | None, weights: np.ndarray | None = None
+    ) -> Self:
         train, sampling = partial(type(self).train, self.config), self.sampling_for(named["protected"])
-        self._pipeline = fit_pipeline(data, train, self.config, named, self.settings, sampling, self._device, privacy)
+        self._pipeline = fit_pipeline(
+            data, train, self.config, named, self.settings, sampling, self._device, privacy, weights
+        )
         self.restart(self.settings["random_state"])
         return self
 
@@ -207,9 +216,7 @@ class Synthesizer:
     def weigh_groups(self, rows: pd.DataFrame, weights: np.ndarray) -> None:
         """Make the "real" group shares those of a population, in which each of `rows` stands for `weights` rows."""
         self._check_not_private("Weighing the groups")
-        groups = self.fitted.groups
-        sizes = np.bincount(groups.of(self.table.read(rows)), weights, len(groups.names))
-        self._pipeline = replace(self.fitted, groups=replace(groups, real_shares=sizes / sizes.sum()))
+        self._pipeline = replace(self.fitted, groups=self.fitted.groups.weighed(self.table.read(rows), weights))
 
     def restart(self, seed: int | Sequence[int] | None) -> None:
         """Start the series of unseeded samples, and their keys, again from `seed`."""

@@ -69,7 +69,7 @@ def fit(
 
     notify(f"Fitting on a random {len(rows):,} of the table's {sizes.sum():,} rows. max_rows= sets how many.")
     strata = _strata(rows, cuts)
-    model.fit(rows, **arguments).weigh_groups(rows, strata.map(sizes / strata.value_counts()).to_numpy())
+    model.fit_weighed(rows, strata.map(sizes / strata.value_counts()).to_numpy(), **arguments)
     if keyed := [field.name for field in model.table.fields if field.surrogate]:
         table = delayed(model.table, name=f"table-{uuid4().hex}", traverse=False)
         found = dask.compute(*(delayed(Table.clashes)(table, part) for part in source.parts(keyed)))

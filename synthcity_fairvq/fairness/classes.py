@@ -60,9 +60,10 @@ class Classes:
     bias: np.ndarray
 
     @classmethod
-    def fit(cls, column: Column, real: np.ndarray, favorable: Any | None) -> Classes:
+    def fit(cls, column: Column, real: np.ndarray, favorable: Any | None, weights: np.ndarray | None = None) -> Classes:
         """Unless one is named, the rarer of two values comes first, which says nothing of which is the good one."""
-        cells, counts = np.unique(real, return_counts=True)
+        cells, codes = np.unique(real, return_inverse=True)
+        counts = np.bincount(codes, weights)
         labels = cells.tolist() if column.labels is None else [column.labels[int(cell)] for cell in cells]
         order = np.argsort(-counts, kind="stable").tolist()
         if favorable is None and len(cells) == 2:
@@ -73,7 +74,7 @@ class Classes:
             if not named:
                 raise ValueError(f"favorable={favorable!r} is not a value of {column.name!r}, which has {labels[:20]}.")
             order.sort(key=lambda k: k != named[0])
-        return cls(cells[order], counts[order] / len(real), np.zeros(1))
+        return cls(cells[order], counts[order] / counts.sum(), np.zeros(1))
 
     @property
     def n_classes(self) -> int:

@@ -130,6 +130,11 @@ class Groups:
         patterns = np.vstack([self.patterns, np.full(len(self.columns), REST)])
         return replace(self, patterns=patterns, real_shares=np.append(self.real_shares, 0))
 
+    def weighed(self, values: Values, weights: np.ndarray) -> Groups:
+        """With the real shares of a population, in which each row of `values` stands for `weights` rows."""
+        sizes = np.bincount(self.of(values), weights, len(self.names))
+        return replace(self, real_shares=sizes / sizes.sum())
+
     def shares(self, spec: GroupShares | None) -> np.ndarray:
         """(groups,) shares that sum to 1, for "real", "uniform", or weights by label or by group name.
 

@@ -16,15 +16,16 @@ from synthcity_fairvq.table import People, Quantiles, TrainingRows
 Outcome: TypeAlias = Classes | Continuous
 
 
-def read_outcome(rows: TrainingRows, index: int, favorable: Any | None) -> Outcome:
-    """A number with only a few values is a set of classes."""
+def read_outcome(rows: TrainingRows, index: int, favorable: Any | None, weights: np.ndarray | None = None) -> Outcome:
+    """A number with only a few values is a set of classes. With `weights` for the rows, the shares follow those."""
     column, known = rows.columns[index], ~np.isnan(rows.values[:, index])
-    cells = rows.values[known, index]
+    cells, weights = rows.values[known, index], None if weights is None else weights[known]
     distinct, codes = np.unique(cells, return_inverse=True)
     shared = People(rows.people[known], rows.min_count).share(codes)
     if column.is_category or (len(distinct) <= MOST_CLASSES and shared.mean() > 0.5):
-        return Classes.fit(column, cells, favorable)
-    return Continuous(Quantiles.fit(cells, column.step, rows.min_count, rows.people[known]))
+        return Classes.fit(column, cells, favorable, weights)
+    quantiles = Quantiles.fit(cells, column.step, rows.min_count, rows.people[known])
+    return Continuous(quantiles if weights is None else quantiles.weighed(cells, weights))
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class OutcomeStep:
         may_redraw: bool,
         rng: np.random.Generator,
         deadline: float | None,
+        weights: np.ndarray | None = None,
     ) -> OutcomeStep:
         """Learn every notion at once, since the real rows are gone by sampling time.
 
@@ -78,12 +79,13 @@ class OutcomeStep:
             generated: Rows from the fitted generator.
             may_redraw: Whether outcomes may be changed with fairness off, for the sake of fidelity.
             deadline: A `time.monotonic()` after which the work is cut short.
+            weights: (groups,), what a row of each counts for in the outcome's shares, if `rows` are an uneven sample.
         """
         column, known = rows.columns[outcome], ~np.isnan(rows.values[:, outcome])
         cells = rows.values[known, outcome]
         if len(np.unique(cells)) < 2 or np.isnan(generated[:, outcome]).all():
             return cls(groups, outcome, _refusing(f"{column.name!r} has fewer than two values to choose between."))
-        kind = read_outcome(rows, outcome, favorable)
+        kind = read_outcome(rows, outcome, favorable, None if weights is None else weights[groups.of(rows.values)])
         if len(np.unique(rows.people[known])) < 2 * FEWEST_PEOPLE:
             return cls(groups, outcome, _refusing(f"fewer than {2 * FEWEST_PEOPLE} people have a {column.name!r}."))
 

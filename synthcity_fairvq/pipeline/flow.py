@@ -23,6 +23,7 @@ from synthcity_fairvq.pipeline.critic import Critic
 from synthcity_fairvq.pipeline.fitted import Pipeline
 from synthcity_fairvq.pipeline.groups import favorable_cell, find_groups, with_followers
 from synthcity_fairvq.pipeline.parts import in_parts
+from synthcity_fairvq.pipeline.shares import keep_chances, may_stray, seat
 from synthcity_fairvq.private import Ledger
 from synthcity_fairvq.table import Indices, Known, Mask, TrainingRows, Values, cap_rows, fit_table
 from synthcity_fairvq.trees import BROKEN, Chain, ample_rows, fit_chain, resample, teacher_rows
@@ -49,8 +50,12 @@ def fit_pipeline(
     sampling: Sampling,
     device: torch.device,
     privacy: Ledger | None,
+    weights: np.ndarray | None = None,
 ) -> Pipeline:
-    """With `privacy`, `frame` is the stand-in table, which has no people, and whose columns have been announced."""
+    """With `privacy`, `frame` is the stand-in table, which has no people, and whose columns have been announced.
+
+    With `weights`, it is a sample, each of whose rows stands for that many.
+    """
     began, rng, budget = time.monotonic(), np.random.default_rng(settings["random_state"]), settings["max_seconds"]
 
     # Read types, protect individuals, find relations. Nothing after this sees `frame`.
@@ -103,12 +108,18 @@ def fit_pipeline(
                 partial(generate, pipeline, trial, None, 1.0, rng, device),
             )
             pipeline = replace(pipeline, critic=Critic.fit(rows, drawn, more, rng))
+    if weights is not None:
+        groups = groups.weighed(table.read(frame), weights)
+        pipeline = replace(pipeline, groups=groups)
     if not has_step:
         return pipeline
 
     # Learn the fairness step, from the real rows and a trial of generated ones.
     n_trial = int(np.clip(len(frame), 10_000, 10_000 if budget else 40_000))
     wanted = allot(groups.shares("real"), n_trial, rng)
+    generated = generate(pipeline, Known.nothing(n_trial, len(table.columns)), wanted, 1.0, rng, device)
+    if may_stray(pipeline):
+        generated = generated[seat(groups.of(generated), wanted >= 0, np.arange(n_trial), wanted) >= 0]
     step = OutcomeStep.fit(
         rows,
         groups,
@@ -116,10 +127,11 @@ def fit_pipeline(
         favorable=favorable_cell(table, named),
         after=table.indices(named["after_outcome"]),
         legitimate=table.indices(named["legitimate"]),
-        generated=generate(pipeline, Known.nothing(n_trial, len(table.columns)), wanted, 1.0, rng, device),
+        generated=generated,
         may_redraw=settings["preset"] != "paper",
         rng=rng,
         deadline=budget and began + budget,
+        weights=keep_chances(pipeline),
     )
     pipeline = replace(pipeline, outcome_step=step)
     pipeline.check(sampling)

@@ -42,8 +42,8 @@ def fitted(data, epochs=1, **arguments):
     """The model, and the rows that it was handed."""
     model, seen = FairDiffuseVQVAE(random_state=0, epochs=epochs, verbose=False, fairness="none"), []
     with pytest.MonkeyPatch.context() as patch:
-        fit = FairDiffuseVQVAE.fit
-        patch.setattr(FairDiffuseVQVAE, "fit", lambda self, rows, **kw: seen.append(rows) or fit(self, rows, **kw))
+        fit = FairDiffuseVQVAE._fit
+        patch.setattr(FairDiffuseVQVAE, "_fit", lambda self, rows, *rest: seen.append(rows) or fit(self, rows, *rest))
         distributed.fit(model, data, max_rows=3000, entity="person_id", **arguments)
     return model, seen[0]
 

@@ -82,3 +82,11 @@ def test_a_rare_value_is_refused_where_fairness_would_need_it(spelling):
         FairDiffuseVQVAE().fit(table, favorable=table["rating"].tolist()[0], **roles)
     with pytest.raises(ValueError, match="fewer than two values that 5 or more people hold"):
         FairDiffuseVQVAE().fit(ratings(spelling, common=(3, 3, 3, 3)), **roles)
+
+
+def test_a_weighed_fit_keeps_the_outcome_rate_of_the_population(oversampled):
+    real = oversampled[["small", "x"]].assign(y=oversampled.x + 2 * oversampled.small > 1)
+    weights = np.where(real.small, 0.25, 1)
+    model = RCCGAN(random_state=0, epochs=1, verbose=False, fairness="demographic_parity")
+    rows = model.fit_weighed(real, weights, protected="small", outcome="y").sample(5000)
+    assert rows.y.mean() == pytest.approx(np.average(real.y, weights=weights), abs=0.02)  # it is 0.18 more in `real`

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,6 +61,14 @@ class Quantiles:
             heaping = find_heaping(one_each, step, min_count)
         low, high, mass = np.array(sorted(bins)).T
         return cls(low, high, np.r_[0, np.cumsum(mass)] / np.cumsum(mass)[-1], step, *heaping)
+
+    def weighed(self, numbers: np.ndarray, weights: np.ndarray) -> Quantiles:
+        """With each bin's share in proportion to the mean weight of the `numbers` in it."""
+        at, size = np.searchsorted(self.high, numbers).clip(max=len(self.high) - 1), len(self.high)
+        counts = np.bincount(at, minlength=size)
+        means = np.where(counts, np.bincount(at, weights, size) / counts.clip(min=1), weights.mean())
+        reached = np.cumsum(np.diff(self.edges) * means)
+        return replace(self, edges=np.r_[0, reached] / reached[-1])
 
     def ranks(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each number's place from 0 to 1, with ties broken at random."""
