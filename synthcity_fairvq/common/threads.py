@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 Other = TypeVar("Other")
 
 _own = threading.local()
-_outermost = threading.Lock()
+_blas = threading.Lock()
 
 
 def side_by_side(tasks: Iterable[Callable[[], Result]]) -> list[Result]:
@@ -31,17 +31,16 @@ def side_by_side(tasks: Iterable[Callable[[], Result]]) -> list[Result]:
     """
     if len(tasks := list(tasks)) == 1:
         return [tasks[0]()]
-    with _one_core() as n_cores:
-        if min(n_cores, len(tasks)) < 2:
+    with _sharing_cores() as pool:
+        if pool is None:
             return [task() for task in tasks]
-        with ThreadPoolExecutor(n_cores - 1, "fairvq", _start_worker) as pool:
-            futures = [pool.submit(task) for task in tasks[1:]]
-            try:
-                own = {0: tasks[0]()}
-                own |= {at: tasks[at]() for at, future in enumerate(futures, 1) if future.cancel()}
-            finally:
-                pool.shutdown(cancel_futures=True)
-        return [own[at] if at in own else futures[at - 1].result() for at in range(len(tasks))]
+        futures = dict(enumerate(map(pool.submit, tasks[1:]), 1))
+        try:
+            own = {0: tasks[0]()} if tasks else {}
+            own |= {at: tasks[at]() for at in reversed(futures) if futures[at].cancel()}
+        finally:
+            wait([future for future in futures.values() if not future.cancel()])
+        return [own[at] if at in own else futures[at].result() for at in range(len(tasks))]
 
 
 def together(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
@@ -61,27 +60,27 @@ def _start_worker() -> None:
     torch.get_num_threads()  # which sets up a new thread, and would otherwise undo the next line
     torch.set_num_threads(1)
     _libraries("openmp").limit(limits=1)
-    _own.n_cores = 1
+    _own.pool = None
 
 
 @contextmanager
-def _one_core() -> Iterator[int]:
-    """Yields how many cores this thread had. The limits are its own, but for that of BLAS, which is the process's."""
+def _sharing_cores() -> Iterator[ThreadPoolExecutor | None]:
+    """Keep this thread to one core, and a worker for each other one, which every `side_by_side` in here then uses."""
     import torch
 
-    if n_cores := getattr(_own, "n_cores", 0):
-        yield n_cores
+    if hasattr(_own, "pool"):
+        yield _own.pool
         return
-    n_cores, is_first = torch.get_num_threads(), _outermost.acquire(blocking=False)
-    limits = [_libraries(kind).limit(limits=1) for kind in ("openmp", "blas")[: 1 + is_first]]
-    try:
-        _own.n_cores = n_cores
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, n_cores := torch.get_num_threads())
+        stack.enter_context(_libraries("openmp").limit(limits=1))
         torch.set_num_threads(1)
-        yield n_cores
-    finally:
-        _own.n_cores = 0
-        torch.set_num_threads(n_cores)
-        for limit in limits:
-            limit.restore_original_limits()
-        if is_first:
-            _outermost.release()
+        # The limit on BLAS is the whole process's, so two of the user's threads must not both set and restore it.
+        if _blas.acquire(blocking=False):
+            stack.callback(_blas.release)
+            stack.enter_context(_libraries("blas").limit(limits=1))
+        _own.pool = (
+            stack.enter_context(ThreadPoolExecutor(n_cores - 1, "fairvq", _start_worker)) if n_cores > 1 else None
+        )
+        stack.callback(delattr, _own, "pool")
+        yield _own.pool
