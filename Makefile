@@ -3,6 +3,9 @@ BIN := .venv/bin
 # Many small fits run faster as one thread in each of several processes.
 PYTEST = OMP_NUM_THREADS=1 $(1)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+# Or every process that a test starts would compile torch and pandas anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo lint test test-hosts test-lite
 
 .venv/installed: pyproject.toml $(wildcard shims/*.py)

@@ -36,7 +36,7 @@ HERE = Path(__file__).resolve().parent
 
 
 def load_tasks(name: str, args: argparse.Namespace) -> list[yardstick.Task]:
-    tasks = [yardstick.load(name, split, args.data) for split in range(5 if args.rows else args.splits)]
+    tasks = [yardstick.load(name, args.first + k, args.data) for k in range(5 if args.rows else args.splits)]
     folds = [task.test[: (args.rows or 0) // 5] for task in tasks]
     for split, task in enumerate(tasks):
         task.protected = args.groups or task.protected
@@ -81,7 +81,8 @@ def extrapolate(name: str, task_name: str, args: argparse.Namespace) -> list[dic
     """A slow peer's times, from a fit of one epoch and one of `args.extrapolate`. Its rows are not worth scoring."""
     (options, full), (task, *_) = EPOCHS[name], load_tasks(task_name, args)
     entries = (f"{name}:" + ",".join(f"{option}={n}" for option in options) for n in (1, args.extrapolate))
-    one, few = (generate(entry, task, 0, home_of(entry, task_name, args) / "0", args) for entry in entries)
+    folders = ((entry, home_of(entry, task_name, args) / str(args.first)) for entry in entries)
+    one, few = (generate(entry, task, args.first, folder, args) for entry, folder in folders)
     each_epoch = (few["fit"]["seconds"] - one["fit"]["seconds"]) / (args.extrapolate - 1)
     return [
         {
@@ -105,13 +106,13 @@ def measure(entry: str, name: str, args: argparse.Namespace) -> list[dict[str, A
     """One row of figures for each fairness setting of one generator on one table."""
     tasks = load_tasks(name, args)
     home = home_of(entry, name, args)
-    folders = [home / str(split) for split in range(args.splits)]
-    times = [generate(entry, tasks[split], split, folder, args) for split, folder in enumerate(folders)]
+    folders = [home / str(args.first + k) for k in range(args.splits)]
+    times = [generate(entry, task, int(folder.name), folder, args) for task, folder in zip(tasks, folders, strict=True)]
     rows = []
     for setting in args.settings or [key for key in times[0] if (folders[0] / f"{key}.csv").exists()]:
         if setting not in times[0]:
             continue
-        kept = home / f"{setting}-{args.splits}-splits{'-downstream' * args.downstream_only}.json"
+        kept = home / f"{setting}-{args.splits}-from-{args.first}{'-downstream' * args.downstream_only}.json"
         if not kept.exists():
             runs = [(task, yardstick.read(f / f"{setting}.csv")) for task, f in zip(tasks, folders, strict=True)]
             # The fairness settings differ only in the outcome, so fidelity and privacy are scored for the first alone.
@@ -145,6 +146,7 @@ def main() -> None:
     parser = base_parser(__doc__, threads=2)
     parser.add_argument("--tasks", nargs="+", default=["adult"])
     parser.add_argument("--splits", type=int, default=1, help="how many of the five folds to run and pool")
+    parser.add_argument("--first", type=int, default=5, help="the first split; 0 to 4 are for choosing settings")
     parser.add_argument("--groups", nargs="+", default=[], help="protected columns, if not the task's own")
     parser.add_argument("--settings", nargs="+", help="fairness settings to sample; all by default")
     parser.add_argument("--rows", type=int, help="cut each table to this many rows")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -17,6 +19,10 @@ FAILED, INTERRUPTED = 1, 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code. Wrong usage exits with 2, and a verdict that fails with 3."""
     args = parser().parse_args(argv)
+    if argv is None:
+        # As a program of its own. Searching torch's objects for garbage, on import and on exit, takes a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         with _in_terminal():
             from synthcity_fairvq.cli.commands import COMMANDS

@@ -47,7 +47,7 @@ class Aim:
         said = (
             f"With {100 * self.rate:.3g}% selected{nearest}, expect this {measure} without the protected columns: "
             f"{', '.join(f'{ratio:.2f} for {name}' for name, ratio in ratios.items())}. "
-            f"The boosted trees lose {max(self.cost, 0):.3f} in AUC."
+            f"The boosted trees lose {max(self.cost, 0):.3f} or more in AUC, against rows with fairness off."
         )
         ratios[f"a model with the protected columns ({self.aware:.2f})"] = round(self.aware, 2)
         if short := [name for name, ratio in ratios.items() if ratio < FOUR_FIFTHS]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import copy
+import ctypes
 import math
+import platform
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +24,7 @@ from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.options import Settings
 
 _BUILDING = threading.Lock()
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @stored("Stage")
@@ -133,13 +137,16 @@ class Run:
         return stage
 
 
+@cache
 def reuse_freed_memory() -> None:
-    """Spare a loop of tensor arithmetic its page faults, which can take a fifth of its time.
+    """Spare a loop of tensor arithmetic its page faults, which take a fifth of its time, or half in a Dask worker.
 
-    glibc hands large freed blocks back to the system, until it has seen a still larger one freed (see M_MMAP_THRESHOLD
-    in mallopt(3)). This block is never touched, so it costs nothing here or under any other allocator.
+    glibc hands large freed blocks back to the system. These are the limits that it moves to by itself once it has seen
+    a block of 31 MB freed, unless the environment fixes them as Dask's does: see mallopt(3).
     """
-    np.empty(31 * 2**20, dtype=np.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        for limit, megabytes in ((_M_MMAP_THRESHOLD, 31), (_M_TRIM_THRESHOLD, 62)):
+            ctypes.CDLL(None).mallopt(limit, megabytes * 2**20)
 
 
 def batches(n_rows: int, batch_size: int, generator: torch.Generator) -> Iterator[Tensor]:

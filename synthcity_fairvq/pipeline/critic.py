@@ -21,10 +21,10 @@ from synthcity_fairvq.table import Indices, Known, TrainingRows, Values
 TELLING = 0.6
 """The discriminator's AUC on held-out people below which rejection gains too little for its time."""
 
-KEPT = 0.6
+KEPT = 0.7
 """The share of rows that pass. To reject more leans towards the training rows."""
 
-MOST_ROWS, MOST_REDRAWS = 20_000, 5
+MOST_ROWS, MOST_REDRAWS = 20_000, 4
 BINS, MARGINAL_BINS = 128, 16
 BOOSTING = {"learning_rate": 0.3, "max_bin": BINS, "reg_lambda": 20}
 

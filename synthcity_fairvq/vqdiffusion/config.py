@@ -20,7 +20,7 @@ Beta: TypeAlias = Annotated[float, Range(0, 0.9999)]
 @stored("vqdiffusion.Config")
 @dataclass(frozen=True)
 class Config:
-    """The defaults are for a table of tens of thousands of rows; `for_table` and `for_row` scale those not `fixed`."""
+    """The steps are those for 30,000 rows, and the sizes the largest. `for_table` and `for_row` scale those not `fixed`."""
 
     trees: bool = True
     teacher_people: Count = TEACHER_PEOPLE
@@ -81,7 +81,7 @@ class Config:
 
     def for_table(self, n_rows: int, fixed: Collection[str] = ()) -> Config:
         """Smaller networks, coarser codes and warier stopping where few rows make it easy to learn the rows."""
-        size = n_rows / 30_000
+        size, is_long = n_rows / 30_000, n_rows >= 100_000
         # A short schedule that ends annealed memorises less, for its fidelity, than a long one that is stopped early.
         length = min(max(size**0.3, 0.5), 2.3)
         return self._scaled(
@@ -90,8 +90,8 @@ class Config:
             memory_penalty=self.memory_penalty * min(size**-0.65, 16),
             lr=self.lr * min(max(size, 0.01) ** 0.3, 1),
             d_refiner=min(self.d_refiner, 32 * max(2, round(self.d_refiner / 32 * (2 * size) ** 0.25))),
-            n_blocks=min(self.n_blocks, 2 if size < 3 else 3),
-            batch_size=min(self.batch_size, max(64, 2 ** round(math.log2(n_rows / 16)))),
+            n_blocks=min(self.n_blocks, 3 if is_long else 2),
+            batch_size=min(self.batch_size, 512 if is_long else 384, max(64, 2 ** round(math.log2(n_rows / 16)))),
             refiner_steps=round(self.refiner_steps * length),
         )
 
