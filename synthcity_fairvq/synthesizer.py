@@ -96,7 +96,7 @@ class Synthesizer:
         return self._fit(stand_in.rows, named, stand_in.ledger)
 
     def fit_weighed(self: Self, data: pd.DataFrame, weights: np.ndarray, **options: Unpack[FitOptions]) -> Self:
-        """Learn a sample whose rows stand for `weights` rows each. The groups' and the outcome's shares follow those."""
+        """Learn a sample whose rows stand for `weights` rows each, in the shares of groups and outcomes."""
         self._check_not_private("Weighing the groups")
         return self._fit(data, _named(data, options), None, weights)
 

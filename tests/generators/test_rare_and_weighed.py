@@ -84,9 +84,26 @@ def test_a_rare_value_is_refused_where_fairness_would_need_it(spelling):
         FairDiffuseVQVAE().fit(ratings(spelling, common=(3, 3, 3, 3)), **roles)
 
 
-def test_a_weighed_fit_keeps_the_outcome_rate_of_the_population(oversampled):
-    real = oversampled[["small", "x"]].assign(y=oversampled.x + 2 * oversampled.small > 1)
-    weights = np.where(real.small, 0.25, 1)
+@pytest.fixture(scope="module")
+def fair_pay():
+    """A weighed fit in which most bonuses are a tenth of the outcome, its rows, and the population's mean salary."""
+    rng = np.random.default_rng(0)
+    small, car = np.arange(300) % 3 == 0, rng.integers(500, 5000, 300)
+    salary, weights = rng.normal(40_000 + 15_000 * small, 5000).round(), np.where(small, 0.25, 1)
+    bonus = np.where(rng.random(300) < 0.9, (salary / 10).round(), 0)
+    real = pd.DataFrame({"small": small, "salary": salary, "bonus": bonus, "car": car, "perks": bonus + car})
     model = RCCGAN(random_state=0, epochs=1, verbose=False, fairness="demographic_parity")
-    rows = model.fit_weighed(real, weights, protected="small", outcome="y").sample(5000)
-    assert rows.y.mean() == pytest.approx(np.average(real.y, weights=weights), abs=0.02)  # it is 0.18 more in `real`
+    model.fit_weighed(real, weights, protected="small", outcome="salary")
+    return model, model.sample(500), np.average(salary, weights=weights)
+
+
+def test_a_weighed_fit_keeps_the_outcomes_of_the_population(fair_pay):
+    _, rows, mean = fair_pay
+    assert rows.salary.mean() == pytest.approx(mean, rel=0.02)  # the sample's is 8% more
+
+
+def test_what_a_formula_ties_to_the_outcome_changes_with_it(fair_pay):
+    model, rows, _ = fair_pay
+    assert model.provenance()["after_outcome"] == ["bonus", "perks"]
+    assert np.isclose(rows.bonus, rows.salary / 10, atol=0.5).mean() > 0.8
+    assert (rows.perks == rows.bonus + rows.car).all()

@@ -48,18 +48,6 @@ def test_a_least_distance_needs_an_edge(rng):
     assert [rule for rule in rules if "at least" in rule] == ["'age' - 'tenure' is at least 18."]
 
 
-def test_what_a_formula_ties_to_the_outcome_changes_with_it(fit, rng):
-    sex, car = rng.choice(["F", "M"], 250), rng.integers(500, 5000, 250)
-    salary = rng.normal(40_000 + 9000 * (sex == "M"), 5000).round()
-    bonus = np.where(rng.random(250) < 0.9, (salary / 10).round(), 0)
-    real = pd.DataFrame({"sex": sex, "salary": salary, "bonus": bonus, "car": car, "perks": bonus + car})
-    model = fit(real, named={"protected": "sex", "outcome": "salary"}, fairness="demographic_parity")
-    rows = model.sample(300, random_state=0)
-    assert model.provenance()["after_outcome"] == ["bonus", "perks"]
-    assert np.isclose(rows.bonus, rows.salary / 10, atol=0.5).mean() > 0.8
-    assert (rows.perks == rows.bonus + rows.car).all()
-
-
 def test_points_stay_in_their_towns(fit, rng):
     towns, town = rng.uniform([36, -9], [55, 25], (12, 2)), rng.integers(12, size=500)
     real = pd.DataFrame(towns[town] + rng.normal(0, 0.05, (500, 2)), columns=["lat", "lon"]).round(5)

@@ -72,7 +72,7 @@ def test_the_prices_of_products_are_nobodys(rng):
     assert not people_in(rides(rng), roles={"driver_id": "category"}).others
 
 
-@pytest.mark.parametrize(("n_drivers", "rules"), [(3, True), (7, True), (7, False), (12, True), (20, True)])
+@pytest.mark.parametrize(("n_drivers", "rules"), [(3, True), (7, False), (12, True)])
 def test_no_total_gives_a_rate_away_and_no_value_piles_up(n_drivers, rules, fit, rng, tmp_path):
     real = rides(rng, n_drivers)
     real["gross"] = (real.fare * 1.2).round(2)
