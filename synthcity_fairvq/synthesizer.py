@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
@@ -15,7 +16,7 @@ import torch
 from typing_extensions import Unpack
 
 from synthcity_fairvq import rccgan, vqdiffusion
-from synthcity_fairvq.common import check_choice, check_names
+from synthcity_fairvq.common import check_choice, check_names, sharing_cores
 from synthcity_fairvq.io.models import from_bytes, read_model, refusing_damage, to_bytes, write_model
 from synthcity_fairvq.neural import Engine, choose_device
 from synthcity_fairvq.options import (
@@ -97,7 +98,10 @@ class Synthesizer:
 
     def _fit(self: Self, data: pd.DataFrame, named: FitOptions, privacy: Ledger | None) -> Self:
         train, sampling = partial(type(self).train, self.config), self.sampling_for(named["protected"])
-        self._pipeline = fit_pipeline(data, train, self.config, named, self.settings, sampling, self._device, privacy)
+        # Only the papers' networks are large enough for torch to share one operation well among cores.
+        with nullcontext() if self.settings["preset"] == "paper" else sharing_cores():
+            pipeline = fit_pipeline(data, train, self.config, named, self.settings, sampling, self._device, privacy)
+        self._pipeline = pipeline
         self.restart(self.settings["random_state"])
         return self
 

@@ -17,7 +17,7 @@ from synthcity_fairvq.common.checks import (
 from synthcity_fairvq.common.facts import as_json, file_sha256
 from synthcity_fairvq.common.notices import listing, notify, silenced, suggest
 from synthcity_fairvq.common.optional import require
-from synthcity_fairvq.common.threads import side_by_side, together
+from synthcity_fairvq.common.threads import sharing_cores, side_by_side, together
 
 __all__ = [
     "Count",
@@ -37,6 +37,7 @@ __all__ = [
     "notify",
     "replacing",
     "require",
+    "sharing_cores",
     "side_by_side",
     "silenced",
     "suggest",

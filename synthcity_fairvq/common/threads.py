@@ -31,7 +31,7 @@ def side_by_side(tasks: Iterable[Callable[[], Result]]) -> list[Result]:
     """
     if len(tasks := list(tasks)) == 1:
         return [tasks[0]()]
-    with _sharing_cores() as pool:
+    with sharing_cores() as pool:
         if pool is None:
             return [task() for task in tasks]
         futures = dict(enumerate(map(pool.submit, tasks[1:]), 1))
@@ -64,7 +64,7 @@ def _start_worker() -> None:
 
 
 @contextmanager
-def _sharing_cores() -> Iterator[ThreadPoolExecutor | None]:
+def sharing_cores() -> Iterator[ThreadPoolExecutor | None]:
     """Keep this thread to one core, and a worker for each other one, which every `side_by_side` in here then uses."""
     import torch
 

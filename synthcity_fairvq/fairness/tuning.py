@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
+from synthcity_fairvq.common import side_by_side
 from synthcity_fairvq.fairness.boosting import expired
 from synthcity_fairvq.fairness.classes import Classes
 from synthcity_fairvq.fairness.comparisons import Cut
@@ -127,12 +129,10 @@ class Tuner:
         gains = np.ones((len(planned), len(repair.knots)))
         if expired(self.deadline):
             return Tried(repair, planned, False, gains)
-        rows, scores = slice(problem.n_taught), []
         # Expected outcomes, as the luck of drawn ones would pass into the repair.
-        moved, expected = (each[rows] for each in self._released(repair))
-        for trial, plan in zip(problem.trials, planned, strict=True):
-            scores.append(_on_scale(trial.scores(expected, moved), plan))
-        return Tried(repair, scores, True, gains)
+        moved, expected = (each[: problem.n_taught] for each in self._released(repair))
+        scores = side_by_side(partial(trial.scores, expected, moved) for trial in problem.trials)
+        return Tried(repair, list(map(_on_scale, scores, planned)), True, gains)
 
     def by_forest(self, repair: Repair) -> np.ndarray | None:
         """(real rows,), a blind forest's scores of the first target."""

@@ -1,7 +1,7 @@
 """Discriminator rejection sampling (Azadi et al., 2019), with boosted trees for the discriminator.
 
 A discriminator scores the rows that it was trained on higher than other real ones, which would tell who they are. So
-it is not kept. The critic is a second model, which learns the discriminator's scores of generated rows alone.
+it is not kept. The critic is a second model, which learns its scores of generated rows alone, and so tells far less.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ class Critic:
         scores = _balanced(discriminator(fresh)[:, 0], fresh)
         matrix = features.matrix(fresh, bins=BINS)
         matrix.set_label(scores)
-        return cls(Scorer.of(features, [xgb.train({**BOOSTING, "max_depth": 6}, matrix, 100)]))
+        return cls(Scorer.of(features, [xgb.train({**BOOSTING, "max_depth": 6, "min_child_weight": 40}, matrix, 100)]))
 
     def sift(self, make: Make, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
         """Rows with given cells all pass, since those cells alone may make every draw for them look unreal."""

@@ -20,7 +20,7 @@ Beta: TypeAlias = Annotated[float, Range(0, 0.9999)]
 @stored("vqdiffusion.Config")
 @dataclass(frozen=True)
 class Config:
-    """The steps are those for 30,000 rows, and the sizes the largest. `for_table` and `for_row` scale those not `fixed`."""
+    """The largest sizes, and the steps for 30,000 rows. `for_table` and `for_row` scale those not `fixed`."""
 
     trees: bool = True
     teacher_people: Count = TEACHER_PEOPLE
@@ -102,9 +102,10 @@ class Config:
         return self._scaled(fixed, batch_size=min(self.batch_size, 64 * round(8 * share)), **steps)
 
     def for_row(self, n_codes: int, n_scores: int, fixed: Collection[str] = ()) -> Config:
-        """Scores need more sampler steps than codes."""
+        """Scores need more sampler steps than codes, and larger batches."""
         smooth = n_scores / max(n_codes + n_scores, 1)
-        return self._scaled(fixed, sampler_steps=round(self.sampler_steps * (1 + smooth)))
+        steps, batch_size = round(self.sampler_steps * (1 + smooth)), round(self.batch_size * (1 + 0.4 * smooth))
+        return self._scaled(fixed, sampler_steps=steps, batch_size=batch_size)
 
     def _scaled(self, fixed: Collection[str], **changes: Any) -> Config:
         allowed = {name: value for name, value in changes.items() if self.scales_with_table and name not in fixed}
