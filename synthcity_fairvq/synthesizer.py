@@ -217,11 +217,6 @@ class Synthesizer:
         self._check_not_private("Keeping surrogates clear of real values")
         self._pipeline = replace(self.fitted, table=self.table.clear_of(clashes))
 
-    def weigh_groups(self, rows: pd.DataFrame, weights: np.ndarray) -> None:
-        """Make the "real" group shares those of a population, in which each of `rows` stands for `weights` rows."""
-        self._check_not_private("Weighing the groups")
-        self._pipeline = replace(self.fitted, groups=self.fitted.groups.weighed(self.table.read(rows), weights))
-
     def restart(self, seed: int | Sequence[int] | None) -> None:
         """Start the series of unseeded samples, and their keys, again from `seed`."""
         self._seeds = Seeds(seed)

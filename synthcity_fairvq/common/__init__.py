@@ -17,7 +17,7 @@ from synthcity_fairvq.common.checks import (
 from synthcity_fairvq.common.facts import as_json, file_sha256
 from synthcity_fairvq.common.notices import listing, notify, silenced, suggest
 from synthcity_fairvq.common.optional import require
-from synthcity_fairvq.common.threads import sharing_cores, side_by_side, together
+from synthcity_fairvq.common.threads import sharing_cores, side_by_side, stop_if_abandoned, together
 
 __all__ = [
     "Count",
@@ -40,6 +40,7 @@ __all__ = [
     "sharing_cores",
     "side_by_side",
     "silenced",
+    "stop_if_abandoned",
     "suggest",
     "together",
 ]

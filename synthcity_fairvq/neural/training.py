@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from synthcity_fairvq.common import notify
+from synthcity_fairvq.common import notify, stop_if_abandoned
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.options import Settings
 
@@ -103,6 +103,7 @@ class Run:
         hidden = not self.verbose or None  # None hides it from all but a terminal or a notebook
         with tqdm(total=steps, desc=f"{name} on {self.device.type}", disable=hidden, leave=False) as bar:
             for done in range(1, steps + 1):
+                stop_if_abandoned()
                 pending.append({key: loss.detach() for key, loss in step(progress).items()})
                 # The slack keeps a slow first step from changing a fit that the budget does not bind.
                 progress = min(max(done / steps, 1.1 * (time.monotonic() - began) / allowed - 0.1), 1.0)
@@ -160,7 +161,10 @@ def batches(n_rows: int, batch_size: int, generator: torch.Generator) -> Iterato
 
 
 def choose_device(wanted: str | torch.device | None) -> torch.device:
-    return torch.device(wanted or ("cuda" if torch.cuda.is_available() else "cpu"))
+    device = torch.device(wanted or ("cuda" if torch.cuda.is_available() else "cpu"))
+    # Each thread has a current GPU of its own, so the workers must be told which is meant.
+    is_vague = device == torch.device("cuda") and torch.cuda.is_initialized()
+    return torch.device("cuda", torch.cuda.current_device()) if is_vague else device
 
 
 def torch_generator(rng: np.random.Generator, device: torch.device) -> torch.Generator:

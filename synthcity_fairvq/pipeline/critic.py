@@ -6,7 +6,7 @@ it is not kept. The critic is a second model, which learns its scores of generat
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy.optimize import brentq
 from synthcity_fairvq.fairness import Features, Scorer, auc
 from synthcity_fairvq.io.models import stored
 from synthcity_fairvq.pipeline.parts import Make
-from synthcity_fairvq.table import Indices, Known, TrainingRows, Values
+from synthcity_fairvq.table import Column, Indices, Known, TrainingRows, Values
 
 TELLING = 0.6
 """The discriminator's AUC on held-out people below which rejection gains too little for its time."""
@@ -45,7 +45,7 @@ class Critic:
         if (discriminator := _discriminator(features, rows, generated, rng)) is None:
             return None
         fresh = more()
-        scores = _balanced(discriminator(fresh)[:, 0], fresh)
+        scores = _balanced(discriminator(fresh)[:, 0], fresh, rows.columns)
         matrix = features.matrix(fresh, bins=BINS)
         matrix.set_label(scores)
         return cls(Scorer.of(features, [xgb.train({**BOOSTING, "max_depth": 6, "min_child_weight": 40}, matrix, 100)]))
@@ -80,15 +80,17 @@ def _chances(scores: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(scores.clip(max=0)))
 
 
-def _balanced(scores: np.ndarray, values: Values) -> np.ndarray:
+def _balanced(scores: np.ndarray, values: Values, columns: Sequence[Column]) -> np.ndarray:
     """Scores under which KEPT of the rows pass, in each part of each column, whose shares are right already."""
     scores = scores - brentq(lambda top: _chances(scores - top).mean() - KEPT, scores.min() - 1, scores.max() + 1)
-    edges = np.sort(values, axis=0)[:: len(values) // MARGINAL_BINS].T
-    # From both sides, so that a label or a spike is a part by itself.
-    parts = [
-        own.searchsorted(cells) + own.searchsorted(cells, "right") for own, cells in zip(edges, values.T, strict=True)
-    ]
+    parts = [_parts(cells, column.is_category) for cells, column in zip(values.T, columns, strict=True)]
     for part in parts * 6:  # iterative proportional fitting
         passing = (np.bincount(part, _chances(scores)) + 10 * KEPT) / (np.bincount(part) + 10)
         scores = scores + np.log(KEPT / passing)[part]
     return scores
+
+
+def _parts(cells: np.ndarray, are_labels: bool) -> Indices:
+    """One for each label, or for each of a number's bins and spikes. The missing values have their own."""
+    edges = np.unique(cells) if are_labels else np.sort(cells)[:: len(cells) // MARGINAL_BINS]
+    return np.where(np.isnan(cells), 0, 1 + edges.searchsorted(cells) + edges.searchsorted(cells, "right"))

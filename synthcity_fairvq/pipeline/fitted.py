@@ -29,6 +29,7 @@ class Pipeline:
         obstacle: Why fairness cannot be switched on, if it cannot.
         privacy: The ledger of a private fit. `n_rows` is then its noisy count.
         critic: What rejects the least real of the calibrated rows. None where they are hard to tell from real ones.
+        part_size: The most rows that one thread draws at a time. None in version 1 files, which draw a batch whole.
         keys_follow_request: False in version 1 files, where a seed alone decides the keys.
     """
 
@@ -44,6 +45,7 @@ class Pipeline:
     n_rows: int
     privacy: Ledger | None
     critic: Critic | None = None
+    part_size: int | None = 12_500
     keys_follow_request: bool = True
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """The path of a table, written once for both generators.
 
 fit:     read types → protect individuals → find relations → train → calibrate → learn the fairness step
-sample:  draw → calibrate → apply fairness → derive and write back
+sample:  draw → calibrate → sift → apply fairness → derive and write back
 """
 
 from __future__ import annotations
@@ -96,18 +96,7 @@ def fit_pipeline(
         table, named, groups, groups.real_shares, engine, None, None, obstacle, run.stages, n_rows, privacy
     )
     if chain is not None:
-        trial = Known.nothing(ample_rows(rows) // (2 if budget else 1), len(table.columns))
-        raw = in_parts(
-            lambda known, _, own: engine.sample(known, own, device, groups=None, guidance=1.0), trial, None, rng
-        )
-        chain, drawn = chain.calibrated(raw, table, rng, taught=is_taught)
-        pipeline = replace(pipeline, chain=chain)
-        if not (is_taught or budget):
-            drawn, more = (
-                table.enforce(drawn, trial.fixed[: len(drawn)], rng),
-                partial(generate, pipeline, trial, None, 1.0, rng, device),
-            )
-            pipeline = replace(pipeline, critic=Critic.fit(rows, drawn, more, rng))
+        pipeline = _with_trees(pipeline, chain, rows, rng, device, is_taught=is_taught, is_brief=bool(budget))
     if weights is not None:
         groups = groups.weighed(table.read(frame), weights)
         pipeline = replace(pipeline, groups=groups)
@@ -139,6 +128,33 @@ def fit_pipeline(
     return pipeline
 
 
+def _with_trees(
+    pipeline: Pipeline,
+    chain: Chain,
+    rows: TrainingRows,
+    rng: np.random.Generator,
+    device: torch.device,
+    *,
+    is_taught: bool,
+    is_brief: bool,
+) -> Pipeline:
+    """With the calibrated chain, and a critic if there are people and time enough for one."""
+    table, trial = pipeline.table, Known.nothing(ample_rows(rows) // (2 if is_brief else 1), len(rows.columns))
+
+    def uncalibrated(known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
+        return pipeline.engine.sample(known, rng, device, groups=groups, guidance=1.0)
+
+    chain, drawn = chain.calibrated(
+        in_parts(uncalibrated, pipeline.part_size, trial, None, rng), table, rng, taught=is_taught
+    )
+    calibrated = replace(pipeline, chain=chain)
+    if is_taught or is_brief:
+        return calibrated
+    drawn = table.enforce(drawn, trial.fixed[: len(drawn)], rng)
+    more = partial(generate, calibrated, trial, None, 1.0, rng, device)
+    return replace(calibrated, critic=Critic.fit(rows, drawn, more, rng))
+
+
 def generate(
     pipeline: Pipeline,
     known: Known,
@@ -149,7 +165,8 @@ def generate(
 ) -> Values:
     """The generator's rows, calibrated by the trees, made to keep the table's rules, and sifted by the critic."""
     make = partial(_calibrated, pipeline, guidance, device)
-    return in_parts(make if pipeline.critic is None else partial(pipeline.critic.sift, make), known, groups, rng)
+    sifted = make if pipeline.critic is None else partial(pipeline.critic.sift, make)
+    return in_parts(sifted, pipeline.part_size, known, groups, rng)
 
 
 def _calibrated(

@@ -11,17 +11,15 @@ import numpy as np
 from synthcity_fairvq.common import side_by_side
 from synthcity_fairvq.table import Indices, Known, Values
 
-PART = 12_500
-
 Make: TypeAlias = Callable[[Known, Indices | None, np.random.Generator], Values]
 """Makes a row for each known one, in the protected group that is wanted of it, if any."""
 
 
-def in_parts(make: Make, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
-    """The parts depend only on the number of rows, so that a seed gives the same rows on any number of cores."""
-    if len(known) <= PART:
+def in_parts(make: Make, most: int | None, known: Known, groups: Indices | None, rng: np.random.Generator) -> Values:
+    """Parts of `most` rows at most. They do not follow the number of cores, so a seed gives the same rows on any."""
+    if most is None or len(known) <= most:
         return make(known, groups, rng)
-    parts = np.array_split(np.arange(len(known)), 2 * -(-len(known) // (2 * PART)))
+    parts = np.array_split(np.arange(len(known)), 2 * -(-len(known) // (2 * most)))
     tasks = (
         partial(make, known[rows], None if groups is None else groups[rows], own)
         for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)

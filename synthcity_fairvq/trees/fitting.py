@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from synthcity_fairvq.common import stop_if_abandoned
 from synthcity_fairvq.neural import KNOTS, Coder, fit_number
 from synthcity_fairvq.table import Formula, Indices, Mask, People, Table, TrainingRows, stepwise, top_code
 from synthcity_fairvq.trees.aspects import Aspect, find_aspects
@@ -57,6 +58,7 @@ def fit_chain(
     fitter = _Fitter(table, rows, find_aspects(table, rows, calendars=calendars), rng)
     steps = []
     for step in fitter.steps([table.modelled[j] for j in first]):
+        stop_if_abandoned()
         steps.append(step)
         if deadline is not None and time.monotonic() > deadline:
             break

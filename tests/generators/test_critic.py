@@ -5,19 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from saving.fixtures import CENTRES, clusters
 from scipy.spatial.distance import cdist
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 from synthcity_fairvq import FairDiffuseVQVAE
-
-CENTRES = np.random.default_rng(9).normal(size=(100, 5))
-
-
-def clusters(n, seed):
-    """More, and tighter, than pruned trees or barely trained networks can keep apart. All are of one size."""
-    points = np.resize(CENTRES, (n, 5)) + 0.1 * np.random.default_rng(seed).normal(size=(n, 5))
-    return pd.DataFrame(points, columns=list("abcde")).round(3)
 
 
 def barely_trained(table):

@@ -20,7 +20,7 @@ def oversampled():
 
 
 def weighed(model, rows, path):
-    model.weigh_groups(rows, np.where(rows["small"], WEIGHT, 1))
+    model.fit_weighed(rows, np.where(rows["small"], WEIGHT, 1), protected="small", outcome=model.outcome)
     model.save(path)
     return load(path)
 

@@ -1,6 +1,9 @@
 """Work that runs side by side gives the rows that it would give alone, and leaves the process as it was."""
 
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import torch
@@ -8,8 +11,7 @@ from pandas.testing import assert_frame_equal
 from threadpoolctl import threadpool_info
 
 from synthcity_fairvq import FairDiffuseVQVAE
-from synthcity_fairvq.common import side_by_side
-from synthcity_fairvq.pipeline import parts
+from synthcity_fairvq.common import sharing_cores, side_by_side, stop_if_abandoned
 
 
 @pytest.fixture(autouse=True)
@@ -20,11 +22,11 @@ def three_threads():
     torch.set_num_threads(before)
 
 
-def test_a_seed_gives_the_same_rows_on_any_number_of_threads(rough, monkeypatch):
-    monkeypatch.setattr(parts, "PART", 100)
-    rows = rough.sample(700, random_state=0)
+def test_a_seed_gives_the_same_rows_on_any_number_of_threads(rough):
+    request = replace(rough.batches(700, random_state=0), pipeline=replace(rough.fitted, part_size=100))
+    rows = request.joined()
     torch.set_num_threads(1)
-    assert_frame_equal(rows, rough.sample(700, random_state=0))
+    assert_frame_equal(rows, request.joined())
     assert not rows.drop(columns="key").duplicated().any()
 
 
@@ -62,3 +64,39 @@ def test_a_failure_is_raised_and_the_threads_are_as_they_were(failing):
     with pytest.raises(ZeroDivisionError):
         side_by_side(tasks)
     assert state() == before
+
+
+def test_an_interrupt_does_not_wait_for_the_other_task():
+    started, ended = threading.Event(), []
+
+    def interrupted():
+        started.wait()
+        raise KeyboardInterrupt
+
+    def slow():
+        started.set()
+        for _ in range(3000):
+            stop_if_abandoned()
+            time.sleep(0.01)
+        ended.append(True)
+
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side([interrupted, slow])
+    assert not ended
+
+
+def test_calls_that_overlap_leave_new_threads_all_the_cores():
+    entered, left = threading.Event(), threading.Event()
+
+    def second():
+        with sharing_cores():
+            entered.set()
+            left.wait()
+
+    with ThreadPoolExecutor(1) as pool:
+        with sharing_cores():
+            pool.submit(second)
+            entered.wait()
+        left.set()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(torch.get_num_threads).result() == 3

@@ -82,7 +82,7 @@ def test_nothing_reads_real_rows_into_a_private_model_after_the_fit(model, staff
     with pytest.raises(ValueError, match="outside the budget"):
         model.avoid(staff)
     with pytest.raises(ValueError, match="outside the budget"):
-        model.weigh_groups(staff, np.ones(len(staff)))
+        model.fit_weighed(staff, np.ones(len(staff)))
 
 
 def test_a_table_too_small_for_its_budget_still_gives_rows_and_says_what_to_expect(staff, domain, caplog):

@@ -18,6 +18,8 @@ from synthcity_fairvq import RCCGAN, FairDiffuseVQVAE, load
 
 ROWS = 150
 SMALL = {"d_refiner": 32, "d_autoencoder": 16, "d_prior": 16, "n_blocks": 2}
+CENTRES = np.random.default_rng(9).normal(size=(100, 5))
+DOMAIN = {"sex": ["man", "woman"], "hired": ["no", "yes"]}
 NARROW = {"width": 16, "discriminator_width": 16}
 
 
@@ -62,6 +64,41 @@ def staff(n=600):
     )
 
 
+def visits(n=400):
+    """The types that are read from text, and relations with exceptions."""
+    rng = np.random.default_rng(1)
+    town, units, price = rng.integers(3, size=n), rng.integers(1, 9, n), rng.integers(100, 5000, n) / 100
+    days, options = _moments(rng, n), np.array(["Bus", "Tram", "Bike", "Car", "Train", "Taxi", "Ferry", "Foot"])
+    months = ["Jan", "Feb", "Mär", "Apr", "Mai", "Jun", "Jul", "Aug", "Sep", "Okt", "Nov", "Dez"]
+    return pd.DataFrame(
+        {
+            "sex": rng.choice(["woman", "man"], n),
+            "age": rng.integers(20, 66, n),
+            "pressure": [f"{high}/{low}" for high, low in rng.integers([100, 60], [160, 99], (n, 2))],
+            "lap": [f"{minutes}:{seconds:02}" for minutes, seconds in rng.integers([25, 0], [70, 60], (n, 2))],
+            "assay": [f"{k:.1f}" if k >= 2 else "<2.0" for k in rng.lognormal(1.2, 0.7, n)],
+            "size": [f"{k / 1000:.1f}M" if k >= 1000 else f"{k:.0f}K" for k in rng.lognormal(7, 1, n)],
+            "travel": [";".join(options[rng.random(8) < 0.4]) or None for _ in range(n)],
+            "ranking": [", ".join(rng.permutation(list("ABCDEF"))) for _ in range(n)],
+            "answer": rng.choice(["Yes", "yes ", "No", "NO"], n, p=[0.4, 0.1, 0.4, 0.1]),
+            "called": [f"{t:%Y-%m-%d %H:%M} {'EDT' if 3 < t.month < 11 else 'EST'}" for t in days],
+            "booked": [f"{t.day}. {months[t.month - 1]} {t.year}" for t in _moments(rng, n)],
+            "paid": rng.integers(44_000, 45_000, n),
+            "latitude": (np.array([48.1, 52.5, 50.9])[town] + rng.normal(0, 0.03, n)).round(4),
+            "longitude": (np.array([11.6, 13.4, 6.9])[town] + rng.normal(0, 0.03, n)).round(4),
+            "units": units,
+            "price": price,
+            "total": (units * price + (rng.random(n) < 0.05)).round(2),
+        }
+    )
+
+
+def clusters(n, seed):
+    """More, and tighter, than pruned trees or barely trained networks can keep apart. All are of one size."""
+    points = np.resize(CENTRES, (n, 5)) + 0.1 * np.random.default_rng(seed).normal(size=(n, 5))
+    return pd.DataFrame(points, columns=list("abcde")).round(3)
+
+
 def _moments(rng, n):
     return pd.to_datetime(rng.integers(16e8, 17e8, n), unit="s")
 
@@ -86,6 +123,16 @@ MODELS = {
         FairDiffuseVQVAE, _few("hired"), SMALL | {"n_codes": 8, "d_code": 4, "sampler_steps": 5}, "paper"
     ),
     "paper-gan": lambda: _fit(RCCGAN, _few("hired"), NARROW, "paper", epochs=2),
+    "text-types": lambda: _fit(RCCGAN, visits(), NARROW, roles={"paid": "date"}),
+    "legitimate": lambda: _fit(
+        RCCGAN, _few("hired"), NARROW, protected="sex", outcome="hired", favorable="yes", legitimate=["skill"]
+    ),
+    "critic": lambda: _fit(
+        FairDiffuseVQVAE, clusters(3000, 0).assign(age=np.arange(3000) % 60), SMALL | {"teacher_people": 0}, epochs=1
+    ),
+    "private": lambda: FairDiffuseVQVAE(epsilon=10, domain=DOMAIN, verbose=False, epochs=1, config=SMALL).fit(
+        staff(3000)[["sex", "age", "city", "hired"]], protected="sex", outcome="hired", favorable="yes"
+    ),
 }
 # XGBoost 3 writes a booster's intercept in a form that XGBoost 2 drops, so these are saved under both.
 BY_XGBOOST = ("two-classes", "three-classes")
@@ -100,6 +147,8 @@ def model_rows(model):
         requests += [{"fairness": "equalized_odds"}, {"fairness": "equal_opportunity", "strength": 0.5}]
     if model.name == "fair_diffuse_vqvae":
         requests += [{"guidance": 2.0}]
+    if model.favorable is not None and model.fitted.outcome_step.plans["demographic_parity"].aims:
+        requests += [{"selection_rate": 0.3}]
     return pd.concat([model.sample(ROWS, random_state=seed, **request) for seed, request in enumerate(requests)])
 
 

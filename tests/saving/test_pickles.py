@@ -79,3 +79,11 @@ def test_a_pickle_that_is_cut_short_is_left_alone(old, capsys):
     assert main(["upgrade", str(old)]) == 1
     assert "cut short" in capsys.readouterr().err
     assert [path.read_bytes() for path in old.parent.glob("*.pkl*")] == [cut]
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_a_pickle_of_version_2_gives_its_seeded_rows(name, tmp_path, monkeypatch):
+    pytest.importorskip(HOSTS[name])
+    monkeypatch.chdir(tmp_path)
+    path = SAVED.with_name("v2") / f"{name}.pkl"
+    assert_same_rows(fixtures.PICKLES[name][1](path), path, strays=name != "rdt")

@@ -21,18 +21,23 @@ def seconds(cells):
 FINE = {
     "seen": seconds,
     "logged": seconds,
+    "called": lambda cells: seconds(cells.str[:16]),
     "price": lambda cells: pd.to_numeric(cells.str.replace("[$,]", "", regex=True)),
-}
+} | dict.fromkeys(["pay", "latitude", "longitude"], pd.to_numeric)
 
 
-def assert_same_rows(rows, path):
-    """Another processor or torch rounds differently, which moves a rare cell across the edge of a bin."""
+def assert_same_rows(rows, path, strays=0):
+    """Another processor or torch rounds differently, which moves a rare cell across the edge of a bin.
+
+    In a model with trees, such a cell shifts the rest of its request's random numbers. `strays` requests may differ so.
+    """
     rows, expected = fixtures.as_text(rows), pd.read_csv(fixtures.rows_path(path), dtype=str, keep_default_na=False)
     same = rows == expected
     for name in FINE.keys() & set(expected):
         got, wanted = FINE[name](rows[name]), FINE[name](expected[name])
         same[name] |= (got != wanted) & ((got - wanted).abs() < 1e-5 * (wanted.max() - wanted.min()))
-    same = same.mean()
+    request = same.index // fixtures.ROWS
+    same = same[~request.isin(same.mean(axis=1).groupby(request).mean().nsmallest(strays).index)].mean()
     assert same.min() >= 0.99, same[same < 0.99].to_dict()
 
 
@@ -68,3 +73,9 @@ def test_a_selection_rate_needs_a_new_fit():
     model = load(SAVED / "fair_diffuse_vqvae-v1.fairvq")
     with pytest.raises(ValueError, match="Fit it again"):
         model.sample(10, selection_rate=0.3)
+
+
+def test_a_long_sample_is_drawn_whole_as_it_was():
+    """The ages are from the release that wrote the file."""
+    rows = load(SAVED / "two-classes-xgboost2.fairvq", device="cpu").sample(13_000, random_state=1)
+    assert rows.age[-6:].tolist() == [59, 38, 55, 29, 37, 20]

@@ -76,7 +76,7 @@ def from_version_1(node: Node) -> Any:
             fields |= {"compounds": {}, "places": {}}
         case "Pipeline":
             groups = (fields["outcome_step"] or node).fields["groups"]  # the step's were never weighed
-            fields |= {"chain": None, "critic": None, "privacy": None}
+            fields |= {"chain": None, "critic": None, "part_size": None, "privacy": None}
             fields |= {"keys_follow_request": False, "learnt_shares": groups.fields["real_shares"]}
         case "OutcomeStep":
             fields["gaps"] = None
