@@ -114,7 +114,7 @@ def inspect(args: Namespace) -> None:
     table, _ = fit_table(real, keep=modelled_columns(named), rng=rng, **options)
     roles = table.roles
     shares = [f"{max(cells / len(real), 0.001):.1%}" if cells else "none" for cells in roles.withheld_cells]
-    shown = roles[["column", "role", "reason", "treatment"]].assign(suppressed=shares).astype(str)
+    shown = roles[["column", "role", "reason", "treatment"]].assign(replaced=shares).astype(str)
     lines = [shown.columns, *shown.to_numpy()]
     widths = [min(max(map(len, cells)), WIDEST_CELL) for cells in zip(*lines, strict=True)]
     _show("\n".join([*("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), *table.rules]))

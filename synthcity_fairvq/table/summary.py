@@ -72,9 +72,9 @@ def announce(columns: Sequence[FittedColumn], n_rules: int, people: People) -> N
         notify(people_line(people))
     for other in people.others:
         notify(
-            f"{listing(other.key)} names {other.count:,} other people. They are the ones counted in "
-            f"{listing(other.facts)}, where similar people's values are mixed. If it names none, give it the role "
-            "'category'."
+            f"{listing(other.key)} names {other.count:,} other people. To protect them, their values of "
+            f"{listing(other.facts)} are blurred or swapped with those of similar people. If {listing(other.key)} "
+            "does not name people, give it the role 'category'."
         )
     remarks = {
         "Fresh surrogates replace {}. Change a column's role with roles=.": [f.name for f in fields if f.surrogate],
@@ -110,6 +110,6 @@ def announce(columns: Sequence[FittedColumn], n_rules: int, people: People) -> N
             f"extreme or rare numbers {numbers:,}. See table.roles."
         )
     if moved := list(filter(None, map(_lost_total, columns))):
-        notify(f"A few people hold much of the total of {', '.join(moved)}, and their part cannot be shown.")
+        notify(f"Hiding a few people's extreme values changes the total of {', '.join(moved)}.")
     if n_rules:
         notify(f"Rules between columns that the rows will keep: {n_rules:,}. See table.rules, or pass rules=False.")

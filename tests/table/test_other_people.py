@@ -88,3 +88,48 @@ def test_no_total_gives_a_rate_away_and_no_value_piles_up(n_drivers, rules, fit,
     for name in ("salary", "rate", "born"):
         assert output[name].value_counts(normalize=True).max() < 0.03
         assert output[name].std() > real[name].std() / 2
+
+
+def served(rng, key, values, **facts):
+    """Customers' rows, each with one of the `values` of `key` and its `facts`."""
+    customer, own = rng.integers(200, size=600), rng.integers(len(values), size=600)
+    frame = pd.DataFrame({"customer_id": 1000 + customer, "sex": rng.choice(["F", "M"], 200)[customer]})
+    return frame.assign(**{name: np.asarray(each)[own] for name, each in {key: values, **facts}.items()})
+
+
+NUMBERS, SHORT_KEYS = np.arange(1, 31), [f"LO{k:02}" for k in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "fact", "role", "is_person"),
+    [
+        ("manager_id", NUMBERS, "manager_salary", None, True),
+        ("manager_id", NUMBERS[:6], "salary", None, True),
+        ("agent_id", NUMBERS, "target", None, True),
+        ("officer", SHORT_KEYS, "Verdienst", None, True),
+        ("officer", NUMBERS, "base_pay", None, True),
+        ("store_id", NUMBERS, "salary", None, False),
+        ("store_id", NUMBERS, "salary", "identifier", True),
+        ("x", NUMBERS, "y", "identifier", True),
+        ("pay_grade", SHORT_KEYS, "salary", None, False),
+        ("ref", SHORT_KEYS, "UnitPrice", None, False),
+        ("product_id", NUMBERS, "price", "identifier", False),
+    ],
+)
+def test_a_key_that_fixes_an_amount_is_a_persons_unless_it_is_a_things(
+    key, values, fact, role, is_person, generate, rng
+):
+    real = served(rng, key, values, **{fact: rng.integers(30_000, 90_000, len(values))})
+    rows = generate(real, 300, roles={key: role} if role else {})[1]
+    assert rows[fact].isin(real[fact]).mean() == pytest.approx(not is_person, abs=0.02)
+
+
+def test_a_pay_scale_is_nobodys(rng):
+    assert not people_in(served(rng, "Stufe", NUMBERS, salary=np.sort(rng.integers(30_000, 90_000, 30)))).others
+
+
+@pytest.mark.parametrize("n_steps", [1, 3, 10])
+def test_one_salary_off_the_scale_is_hidden(n_steps, generate, rng):
+    salaries = np.append(30_000 + 2500 * rng.integers(n_steps, size=39), 187_345)
+    rows = generate(served(rng, "driver_id", np.arange(500, 540), salary=salaries))[1]
+    assert rows.salary.between(25_000, 60_000).all()

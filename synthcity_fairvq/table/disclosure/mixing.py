@@ -12,7 +12,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from synthcity_fairvq.table.disclosure.columns import FittedColumn
+from synthcity_fairvq.common import listing
+from synthcity_fairvq.table.disclosure.columns import DECLARED, FittedColumn
 from synthcity_fairvq.table.disclosure.people import People
 from synthcity_fairvq.table.rows import Indices
 
@@ -29,7 +30,8 @@ def mixed(
         if len(facts) > 1 and fact.field.name not in keep:
             places = rows[np.argsort(groups[rows], kind="stable")]
             cells[places] = cells[rows[np.lexsort((rng.random(len(rows)), groups[rows]))]]
-        found.append(replace(fact, cells=cells, is_mixed=True))
+        reason = DECLARED if fact.field.reason == DECLARED else f"it describes each {listing(people.key)}"
+        found.append(replace(fact, field=replace(fact.field, reason=reason), cells=cells, is_mixed=True))
     return found
 
 

@@ -33,12 +33,16 @@ FEWEST_PEOPLE = 10
 def profile_people(frame: pd.DataFrame, options: TableOptions) -> tuple[list[Profile], list[Kind | None], People]:
     """Each column's distinct values, the direct identifiers among the columns, and who is behind each row."""
     rows = People(np.arange(len(frame)), options["min_count"])
-    profiles = [Profile.of(name, series, rows.share) for name, series in frame.items()]
+    profiles = [_profile(name, series, rows) for name, series in frame.items()]
     kinds = [personal_kind(profile) for profile in profiles]
     people = find_people(profiles, kinds, options)
     if people.count < len(frame) or people.others:
-        profiles = [Profile.of(name, series, people.behind(name).share) for name, series in frame.items()]
+        profiles = [_profile(name, series, people.behind(name)) for name, series in frame.items()]
     return profiles, kinds, people
+
+
+def _profile(name: Hashable, series: pd.Series, people: People) -> Profile:
+    return Profile.of(name, series, people.share, people.holding)
 
 
 def sort_columns(
@@ -55,7 +59,7 @@ def sort_columns(
     for j, (profile, (_, series)) in enumerate(zip(profiles, frame.items(), strict=True)):
         role, is_kept = roles.get(profile.name), profile.name in keep
         # A diagnosis or a postcode may tell people apart too, and is still a code, of which none may be invented.
-        is_key = people.key == (profile.name,) and Signs(profile, personal[j], is_label=False).is_serial
+        is_key = people.key == (profile.name,) and Signs(profile, personal[j]).is_serial
         is_key |= any(other.key == (profile.name,) for other in people.others)
         if not is_kept and (kind := identifier_kind(profile, personal[j], role, is_key=is_key)):
             identifiers[j] = kind
@@ -93,7 +97,7 @@ def protect(
             columns.append(fit_identifier(series, profile, kind, surrogates[j], DECLARED if role else REASONS[kind]))
         elif compound := compounds.get(j):
             for part, name, own in compound.named_parts(series, role, frame.columns):
-                columns.append(fit_column(part, Profile.of(name, part, counted.share), counted, own, rng))
+                columns.append(fit_column(part, _profile(name, part, counted), counted, own, rng))
             first = columns[starts[j]]
             reason = DECLARED if role else compound.reason or first.field.reason
             columns[starts[j]] = replace(first, field=replace(first.field, reason=reason))

@@ -145,6 +145,13 @@ class Repeats:
             for a, b in combinations(np.argsort(counts)[:8], 2)
         )
 
+    def follows_from(self, facts: Sequence[int]) -> bool:
+        """Whether `facts` settle the key, as its terms do a total. Strangers would share such coarse facts."""
+        each = self.codes[self.first_rows][:, facts]
+        expected = np.prod([chance_of_agreeing(column) for column in each.T])
+        is_testable = expected * len(each) * (len(each) - 1) / 2 >= FEWEST_GROUPS
+        return bool(is_testable and chance_of_agreeing(groups_by(each)) <= expected / 10)
+
     @property
     def excess(self) -> float:
         """How many times more pairs of rows share the key than would if its columns were independent."""

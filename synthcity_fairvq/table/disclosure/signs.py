@@ -22,16 +22,21 @@ from synthcity_fairvq.table.rows import SHORT_LIST, Indices
 from synthcity_fairvq.table.types import Profile, find_scale, whole_numbers
 
 _SEXES = re.compile("[mfwh]|(fe)?male|(wo)?man|männlich|weiblich|homme|femme|hombre|mujer")
+_SHORT_KEY = re.compile(r"([A-Z]{1,4})[-_]?\d+")
 _HASH = re.compile(r"(?=(\D*\d){3})(?=.*[A-Za-z])[\w+/=-]{8,}")
 
 
 @dataclass(frozen=True)
 class Signs:
-    """`kind` is the direct identifier that the column holds, if any, and `is_label` says it was declared a category."""
+    """`kind` is the direct identifier that the column holds, if any, and `role` is the one that was declared."""
 
     profile: Profile
     kind: Kind | None
-    is_label: bool
+    role: str | None = None
+
+    @property
+    def is_label(self) -> bool:
+        return self.role == "category"
 
     @property
     def count(self) -> int:
@@ -98,6 +103,14 @@ class Signs:
         if self.numbers is None:
             return profile.share_matching(_HASH) > 0.8
         return hints_at(profile, "key") and self._whole is not None
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        """Whether it holds keys, or one series of labels as short as LO01."""
+        if self.is_serial or self.count < 10 or self.profile.kind != "string":
+            return self.is_serial
+        found = [_SHORT_KEY.fullmatch(text) for text in some_texts(self.profile)]
+        return len({each and each[1] for each in found}) == 1 and all(found)
 
     @cached_property
     def _whole(self) -> np.ndarray | None:

@@ -54,7 +54,7 @@ class _Candidate(NamedTuple):
 def find_people(profiles: Sequence[Profile], kinds: Sequence[Kind | None], options: TableOptions) -> People:
     """`kinds` are the direct identifiers among the columns."""
     roles = options["roles"] or {}
-    signs = [Signs(each, kind, roles.get(each.name) == "category") for each, kind in zip(profiles, kinds, strict=True)]
+    signs = [Signs(each, kind, roles.get(each.name)) for each, kind in zip(profiles, kinds, strict=True)]
     people = _first_kind(signs, options)
     return people if options["entity"] is False else with_others(people, signs)
 
@@ -230,6 +230,8 @@ class _Search:
         are_many = own.count > max(FEW_VALUES, 2 * np.sqrt(self.n_rows)) or (own.is_named and not self.rows_are_named)
         if is_key and (is_told or are_many or set(traits) & set(facts)):
             return self._candidate(repeats, traits, is_id=True)
+        if not traits and self._is_computed(repeats, repeats.key[0], facts):
+            return None
         enough = own.count >= (1 if traits else 2) * FEWEST_GROUPS
         is_exact = own.profile.kind == "string" and own.numbers is None
         if enough and own.may_be_key and is_told and repeats.agreement > 0.95 and own.count > FEW_VALUES:
@@ -237,6 +239,10 @@ class _Search:
         if enough and self._says_much(repeats, traits):
             return self._candidate(repeats, traits, is_id=is_exact or repeats.agreement > 0.98)
         return None
+
+    def _is_computed(self, repeats: Repeats, result: int, terms: Sequence[int]) -> bool:
+        """Whether the rows agree only because they have the same few terms of a total."""
+        return self.signs[result].numbers is not None and len(terms) > 1 and repeats.follows_from(terms)
 
     def _says_much(self, repeats: Repeats, traits: Sequence[int]) -> bool:
         """Whether repeats with no identifier to show for them are a pattern of the table, and not of a few columns."""
@@ -267,6 +273,8 @@ class _Search:
             return None
         if not self._says_much(repeats, traits) or repeats.excess < 2 or repeats.is_crossing:
             return None
-        if Repeats(self.codes, (*repeats.key, *repeats.fixed)).are_of_one_kind:
+        whole = Repeats(self.codes, (*repeats.key, *repeats.fixed))
+        *terms, finest = sorted(whole.key, key=lambda j: self.signs[j].count)
+        if whole.are_of_one_kind or (not traits and self._is_computed(whole, finest, terms)):
             return None
         return self._candidate(repeats, traits, is_id=False)

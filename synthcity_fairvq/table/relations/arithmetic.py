@@ -7,6 +7,7 @@ is then counted against the source.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -57,15 +58,33 @@ def find_arithmetic(source: Source, settled: set[int]) -> list[Formula]:
     labelled = [j for j in source.varying if 2 <= len(fields[j].labels) <= FEW_VALUES]
     usable = [j for j in (*source.numbers, *labelled) if j not in settled and quantity(j, fields[j])]
     usable = sorted(usable, key=lambda j: (fields[j].scale is None, np.isnan(source.raw[j]).sum()))[:MOST_COLUMNS]
+    found = _sums_and_products(source, usable, usable)
+    # A fee of 0 for each refused loan stands for a blank, and is too common to pass for an exception.
+    explained = {j for formula in found for j in formula.columns}
+    if waived := tuple(j for j in usable if j not in explained and _has_zero_apart(source.sampled_plain[j])):
+        found += _sums_and_products(replace(source, zero_is_blank=waived), usable, waived)
+    return found
+
+
+def _has_zero_apart(numbers: np.ndarray) -> bool:
+    """Whether many are 0, and the many others begin well above it."""
+    values = np.unique(numbers[~np.isnan(numbers)])
+    if len(values) <= FEW_VALUES or values[0] != 0 or np.mean(numbers == 0) < 0.2:
+        return False
+    return bool(values[1] > 3 * np.median(np.diff(values)))
+
+
+def _sums_and_products(source: Source, usable: Sequence[int], results: Sequence[int]) -> list[Formula]:
+    fields = source.fields
     terms = [_term(source, j, own) for j in sorted(usable) if (own := quantity(j, fields[j]))]
-    sums = _search(source, terms, _sums)
+    sums = _search(source, terms, _sums, results)
     copies = {formula.columns[0] for formula in sums if len(formula.columns) == 2 and formula.share == 1}
     plain = [
         t
         for t in terms
         if t.column not in copies and len(fields[t.column].labels) != 2 and fields[t.column].role != "date"
     ]
-    return sums + _search(source, [factor for term in plain for factor in _factors(source, term)], _products)
+    return sums + _search(source, [factor for term in plain for factor in _factors(source, term)], _products, results)
 
 
 def _term(source: Source, j: int, expression: Expression) -> Term:
@@ -91,7 +110,7 @@ def _standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centred / scales, scales
 
 
-def _search(source: Source, terms: Sequence[Term], propose: Propose) -> list[Formula]:
+def _search(source: Source, terms: Sequence[Term], propose: Propose, results: Sequence[int]) -> list[Formula]:
     terms = [term for term in terms if (~np.isnan(term.values)).sum() > FEWEST_ROWS]
     if len(terms) < 2:
         return []
@@ -104,7 +123,7 @@ def _search(source: Source, terms: Sequence[Term], propose: Propose) -> list[For
     whole = np.cov(scaled.T)
     found: dict[frozenset[int], Formula] = {}
     is_open = np.ones(len(terms), dtype=bool)
-    for target in np.flatnonzero(np.diff(owners, prepend=-1)):
+    for target in np.flatnonzero((np.diff(owners, prepend=-1) != 0) & np.isin(owners, results)):
         rows = filled[:, target]
         covariance = whole if rows.mean() > 0.98 else np.cov(scaled[np.flatnonzero(rows)[:SCREENED_ROWS]].T)
         while is_open[target]:

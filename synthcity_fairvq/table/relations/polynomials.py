@@ -21,12 +21,13 @@ from synthcity_fairvq.table.relations.arithmetic import (
 from synthcity_fairvq.table.relations.expressions import Expression, combined, evaluate, number, quantity
 from synthcity_fairvq.table.relations.formulas import Formula
 from synthcity_fairvq.table.relations.source import Source
-from synthcity_fairvq.table.rows import FEW_VALUES
+from synthcity_fairvq.table.rows import FEW_VALUES, Indices
 
 MOST_COLUMNS, SCREENED_ROWS = 80, 300
 MOST_TERMS, MOST_FACTORS = 9, 4
 LEAST_GAIN = 0.15
 """The share of what is still unexplained that each new term must explain. Most columns stop at once."""
+LEADING = 0.9
 
 Product: TypeAlias = tuple[int, ...]
 """The columns that are multiplied."""
@@ -65,7 +66,10 @@ def _sureness(formula: Formula, source: Source) -> float:
 
 
 def _grown(values: np.ndarray, target: int) -> list[Product]:
-    """Forward selection, in which a new term is a column, or an earlier term times one (as in MARS)."""
+    """Forward selection, in which a new term is a column, or an earlier term times one (as in MARS).
+
+    The first may be any pair, or a column that merely resembles their product would lead the search astray.
+    """
     if len(values) < 2 * FEWEST_ROWS:
         return []
     usable = np.flatnonzero((np.isnan(values).mean(0) < 0.2) & (np.arange(values.shape[1]) != target))
@@ -79,8 +83,10 @@ def _grown(values: np.ndarray, target: int) -> list[Product]:
         left = wanted[rows] - basis @ (basis.T @ wanted[rows])
         best: Product = ()
         most = LEAST_GAIN * (left @ left)
-        for stem, own in zip([(), *products], design[rows].T, strict=True):
-            tried = plain[rows][:, usable] * own[:, None]
+        if not products:
+            best, most = _leading_pair(plain, usable, left, most)
+        for stem in dict.fromkeys([(), *products, *((k,) for each in products[:1] for k in each)]):
+            tried = plain[rows][:, usable] * plain[:, list(stem)].prod(1)[rows, None]
             size = (tried**2).sum(0)
             new = size - ((basis.T @ tried) ** 2).sum(0)
             gains = (left @ tried) ** 2 / np.where((new > 1e-10 * size) & ~np.isin(usable, stem), new, np.inf)
@@ -95,6 +101,16 @@ def _grown(values: np.ndarray, target: int) -> list[Product]:
         rows = errors <= np.quantile(errors, 0.85)
     is_near = products and np.median(errors) < 0.01 * np.median(np.abs(wanted - np.median(wanted)))
     return products if is_near else []
+
+
+def _leading_pair(plain: np.ndarray, usable: Indices, centred: np.ndarray, least: float) -> tuple[Product, float]:
+    """The two columns whose product explains nearly all of `centred`, and by how much. Failing that, `least`."""
+    own = plain[:, usable]
+    size = (own**2).T @ own**2
+    spread = size - (own.T @ own) ** 2 / len(own)
+    gains = np.triu((own.T * centred @ own) ** 2 / np.where(spread > 1e-10 * size, spread, np.inf), 1)
+    pair = tuple(usable[list(np.unravel_index(gains.argmax(), gains.shape))].tolist())
+    return (pair, gains.max()) if gains.max() > LEADING * (centred @ centred) else ((), least)
 
 
 def _sums_of_products(

@@ -24,6 +24,7 @@ class Source:
     columns: Sequence[FittedColumn]
     people: People
     sample: Indices
+    zero_is_blank: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, columns: Sequence[FittedColumn], people: People, rng: np.random.Generator) -> Source:
@@ -68,6 +69,8 @@ class Source:
             if np.isin(plain[j], ends).sum() >= SMALLEST_SPIKE:
                 spikes = np.intersect1d(ends, find_spikes(plain[j], people, self.people.min_count))
                 plain[j] = np.where(np.isin(plain[j], spikes), np.nan, plain[j])
+        for j in self.zero_is_blank:
+            plain[j] = np.where(plain[j] == 0, np.nan, plain[j])
         return plain
 
     def sampled(self, columns: Sequence[int]) -> np.ndarray:

@@ -20,6 +20,7 @@ _MEASURE_NAME = re.compile(
     r"\b(amount|price|cost(?! (cent(er|re)|ctr))|salary|wage|pay|income|revenue|balance|total|count|population)s?\b"
     r"|\b(fare|fee|charge|tariff|toll|premium|rent|rate|distance)s?\b(?! (class|type|plan|group|basis|zone|n[ou]))"
 )
+_COORDINATE_NAME = re.compile(r"\b(lat|latitude|lon|long|lng|longitude)\b")
 
 FEWEST_RANKED, MOST_RANKED, CLOSELY = 16, 5_000, 0.8
 """The values and rows that are ranked against another column, and a correlation that so many seldom reach by chance."""
@@ -49,15 +50,27 @@ def _grows_with_a_measure(profile: Profile, scale: Scale) -> bool:
         plain = Numbers(whole=other.kind == "integer")
         numbers = other.on(plain)
         is_key = other.kind == "integer" and other.distinct_share == 1
-        # Postal codes go with coordinates, which have more decimals than amounts do.
-        if is_key or names_a_code(other) or numbers.min() < 0 or not _are_in_cents(numbers):
+        # Postal codes go with coordinates, which mostly have more decimals than amounts do.
+        is_place = _COORDINATE_NAME.search(other.words) or numbers.min() < 0 or not _are_in_cents(numbers)
+        if is_key or is_place or names_a_code(other):
             continue
         beside = pd.Series(np.append(numbers, np.nan)[other.codes[rows]]).groupby(own).median().dropna()
         if len(beside) < FEWEST_RANKED or beside.nunique() == 1:
             continue
-        if np.corrcoef(beside.rank(), np.arange(len(beside)))[0, 1] >= CLOSELY and not _own_sign(other, plain):
+        rises = np.corrcoef(beside.rank(), np.arange(len(beside)))[0, 1] >= CLOSELY
+        if rises and _is_in_proportion(beside.index.to_numpy(), beside.to_numpy()) and not _own_sign(other, plain):
             return True
     return False
+
+
+def _is_in_proportion(own: np.ndarray, beside: np.ndarray) -> bool:
+    """Whether the numbers grow by half or more, and hardly faster than those beside them, as a fee plus a rate does.
+
+    Codes are often given out in the order of something else, but their ratios mean nothing.
+    """
+    with np.errstate(all="ignore"):
+        growth, other = (np.ptp(np.log(np.quantile(each, [0.1, 0.9]))) for each in (own, beside))
+    return bool(np.log(1.5) <= growth <= 1.25 * other)
 
 
 def _are_in_cents(numbers: np.ndarray) -> bool:
@@ -68,7 +81,7 @@ def _are_in_cents(numbers: np.ndarray) -> bool:
 def _own_sign(profile: Profile, scale: Scale) -> str | None:
     """What the column itself shows of being codes."""
     read = ~np.isnan(profile.on(scale))
-    parsed, held = profile.on(scale)[read], profile.rows[read]
+    parsed, held = profile.on(scale)[read], profile.holders[read]
     if not _are_in_cents(parsed):
         return None
     cents = parsed % 1 * 100
@@ -88,7 +101,7 @@ def _own_sign(profile: Profile, scale: Scale) -> str | None:
     is_rounded = 2 * held[is_round].sum() > held.sum() and is_round[np.argsort(-held, kind="stable")[:10]].mean() >= 0.7
     if numbers[0] < 0 or np.median(numbers) < 100 or is_time or is_rounded:
         return None
-    # A measure that repeats for each of a person's rows is ragged too, so here the name may tip the case.
+    # A measure is ragged too if it repeats in the rows of people who were not found, so the name may tip the case.
     if _MEASURE_NAME.search(profile.words) or not profile.common.any():
         return None
     # Nine amounts in ten use their second decimal. A code's subdivisions seldom reach it.

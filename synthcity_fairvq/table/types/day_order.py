@@ -51,5 +51,6 @@ def _check_one_order(profile: Profile) -> None:
             raise ValueError(
                 f"Column {profile.name!r} has {counts[0]:,} dates with the day first and {counts[1]:,} with the month "
                 f"first, so a date such as 03{mark}04 reads in two ways. Write them in one order, or declare it with a "
-                f"role such as 'date:%d{mark}%m{mark}%Y', under which dates that do not fit count as typing errors."
+                f"role such as 'date:%d{mark}%m{mark}%Y', under which dates that do not fit count as typing errors. "
+                "If they are no dates, give the column the role 'category'."
             )

@@ -32,10 +32,17 @@ class Profile:
     values: pd.Series
     common: Mask
     is_common: Callable[[Indices, int], Mask]
+    holding: Callable[[Indices, int], Indices] | None = None
 
     @classmethod
-    def of(cls, name: Hashable, series: pd.Series, is_common: Callable[[Indices, int], Mask]) -> Profile:
-        """`is_common` says which of that many codes enough people hold."""
+    def of(
+        cls,
+        name: Hashable,
+        series: pd.Series,
+        is_common: Callable[[Indices, int], Mask],
+        holding: Callable[[Indices, int], Indices] | None = None,
+    ) -> Profile:
+        """Of that many codes, `is_common` says which enough people hold, and `holding` how many, if not one a row."""
         remedy = "Convert it to text or numbers, or drop it."
         try:
             codes, values = distinct_values(series)
@@ -44,7 +51,7 @@ class Profile:
         for kind in set(map(type, values if values.dtype == object else values.iloc[:1])):
             if not issubclass(kind, _CELL_TYPES):
                 raise TypeError(f"Column {name!r} holds values of the unsupported type {kind.__name__}. {remedy}")
-        return cls(name, codes, values, is_common(codes, len(values)), is_common)
+        return cls(name, codes, values, is_common(codes, len(values)), is_common, holding)
 
     @cached_property
     def kind(self) -> str:
@@ -53,6 +60,11 @@ class Profile:
     @cached_property
     def rows(self) -> Indices:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.values))
+
+    @cached_property
+    def holders(self) -> Indices:
+        """How many people hold each distinct value."""
+        return self.rows if self.holding is None else self.holding(self.codes, len(self.values))
 
     @cached_property
     def words(self) -> str:

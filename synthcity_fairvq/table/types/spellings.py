@@ -18,6 +18,8 @@ from synthcity_fairvq.table.types.dtypes import DType
 from synthcity_fairvq.table.types.fields import Field
 from synthcity_fairvq.table.types.profile import Profile
 
+MOST_SLIPS = 0.15
+
 
 def _tidy(text: str) -> str:
     return " ".join(text.split())
@@ -42,10 +44,13 @@ class Spellings(Compound):
         varied = (np.bincount(codes) > 1) & profile.shared(codes, len(keys))
         # The case of a word means nothing. That of a code may, if enough people hold both cases.
         are_words = any(re.search(r"[^\W\d_]{3}", key) and len(set(key)) > 1 for key in keys[varied])
+        # Nor does it if most labels have a variant, and all the variants together are few.
+        usual = pd.Series(profile.rows).groupby(codes).transform("max").to_numpy() == profile.rows
+        are_slips = 2 * varied.sum() > len(keys) and profile.rows[~usual].sum() < MOST_SLIPS * profile.rows.sum()
         labels: dict[str, str] = {}
         places, named = np.flatnonzero(varied[codes]), set()
         for at in places[np.argsort(-profile.rows[places], kind="stable")]:
-            if codes[at] not in named or (not are_words and profile.common[at]):
+            if codes[at] not in named or (profile.common[at] and not (are_words or are_slips)):
                 labels.setdefault(_tidy(profile.values.iloc[at]), profile.values.iloc[at])
                 named.add(codes[at])
         return cls(profile.name, DType.of(series), tuple(labels.values())) if len(labels) < len(places) else None
