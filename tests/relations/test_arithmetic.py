@@ -132,3 +132,11 @@ def test_given_cells_are_followed_through_two_formulas(fit, generator, rng, capl
 def test_numbers_that_are_declared_as_labels_keep_their_product(fit):
     rows = fit(make_orders(N), named={"roles": {"quantity": "category"}}).sample(2000)
     np.testing.assert_allclose(rows.total, rows.quantity * rows.price, atol=0.0051)
+
+
+def test_a_fee_of_zero_in_most_rows_hides_no_formula(synthesize):
+    rng = np.random.default_rng(0)
+    loans = pd.DataFrame({"amount": 500 * rng.integers(4, 90, 600), "approved": rng.random(600) < 0.4})
+    rows = synthesize(loans.assign(fee=(0.015 * loans.amount + 25) * loans.approved), 1000)
+    assert rows.approved.mean() == pytest.approx(loans.approved.mean(), abs=0.06)
+    assert np.isclose(rows.fee, (0.015 * rows.amount + 25) * rows.approved).mean() > 0.97

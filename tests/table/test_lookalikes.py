@@ -40,12 +40,6 @@ def test_a_column_that_resembles_a_product_hides_no_formula(fit, rng):
     assert "'total' equals 'qty' * 'price' + 'postage'." in fit(frame, entity=False)[0].rules
 
 
-def test_a_fee_of_zero_in_half_the_rows_hides_no_formula(fit, rng):
-    frame = pd.DataFrame({"amount": 500 * rng.integers(4, 90, N)})
-    frame["fee"] = (0.015 * frame.amount + 25) * (rng.random(N) < 0.45)
-    assert any(rule.startswith("'fee' equals 0.015 * 'amount' + 25") for rule in fit(frame)[0].rules)
-
-
 def test_a_few_lower_case_letters_are_no_groups_of_their_own(fit):
     table, _ = fit(pd.DataFrame({"sex": ["F", "M"] * 200 + ["f ", "m"] * 10}), keep=["sex"])
     assert table.field("sex").labels == ("F", "M")

@@ -121,7 +121,7 @@ def test_a_key_that_fixes_an_amount_is_a_persons_unless_it_is_a_things(
 ):
     real = served(rng, key, values, **{fact: rng.integers(30_000, 90_000, len(values))})
     rows = generate(real, 300, roles={key: role} if role else {})[1]
-    assert rows[fact].isin(real[fact]).mean() == pytest.approx(not is_person, abs=0.02)
+    assert rows[fact].isin(real[fact]).mean() == pytest.approx(0 if is_person else 1, abs=0.02)
 
 
 def test_a_pay_scale_is_nobodys(rng):
