@@ -100,7 +100,7 @@ def evaluate(
     rates, released, behind = table_rates(tables, groups, target, tstr.focus if tstr and groups else None)
     focus = behind["favorable_rate"]
     metrics = {
-        "shape_error": float(shapes["error"].mean()),
+        "shape_error": float(shapes["error"].mean()) if len(shapes) else None,
         "trend_error": float(pairs["error"].mean()) if len(pairs) else None,
         "detection_auc": detection_auc(alike, rng),
         **manifold(alike, rng),
@@ -197,7 +197,14 @@ def _notes(whole: Tables, tables: Tables, n_pairs: int, tstr: TSTR | None) -> li
     notes = []
     if left_out := [f"“{field.name}”" for field in tables.table.fields if field.surrogate]:
         notes.append(f"Identifiers and free text enter only the search for rare values: {', '.join(left_out)}.")
-    if n_pairs < (n_all := math.comb(len(tables.columns), 2)):
+    if tables.mixed:
+        notes.append(
+            f"Left out of the fidelity figures, verdict and plots: {quoted(tables.mixed, len(tables.mixed))}. They "
+            f"tell of the people in {quoted([other.key[0] for other in tables.others])}, whose values a fit mixes on "
+            "purpose, and a comparison would show those values. Do not use them to study those people. If that "
+            "column names no people, give it the role 'category'."
+        )
+    if n_pairs < (n_all := math.comb(int(tables.compared.sum()), 2)):
         notes.append(f"The trend error covers {n_pairs:,} of the {n_all:,} pairs of columns.")
     if len(tables.train) < len(whole.train) or len(tables.holdout or ()) < len(whole.holdout or ()):
         notes.append(

@@ -44,7 +44,8 @@ def judge_fidelity(
     """
     compared = Compared.read(tables, declared or (), rng)
     if not any(variable.events for variable in compared.variables):
-        return not_assessed("every column is an identifier, free text or empty"), _tabulate([])
+        kinds = "an identifier, " + "mixed, " * bool(tables.mixed) + "free text or empty"
+        return not_assessed(f"every column is {kinds}"), _tabulate([])
     intent = Intent(step.outcome, frozenset(step.protected), frozenset(step.after_outcome))
     losses = _find(tables, synthetic, compared, intent, altered=bool(altered))
     losses.sort(key=lambda loss: (loss.intended, get_args(Kind).index(loss.kind), -abs(loss.real - loss.synthetic)))
@@ -104,9 +105,11 @@ def _find(tables: Tables, synthetic: pd.DataFrame, compared: Compared, intent: I
 
 
 def _unreadable(tables: Tables, synthetic: pd.DataFrame, compared: Compared) -> Iterator[Loss]:
-    """The columns that were read as empty, though they are not."""
+    """The columns that were read as empty, though they are not. Mixing excuses neither that nor an emptied one."""
     given = {str(name): series for name, series in synthetic.items()}
-    for name in dict.fromkeys(each.columns[0] for each in compared.variables if each.kind == "column" and each.events):
+    names = [each.columns[0] for each in compared.variables if each.kind == "column" and each.events]
+    mixed = [name for name in tables.mixed if not np.isnan(tables.table.field(name).low)]
+    for name in dict.fromkeys([*names, *mixed]):
         if str(name) not in given:
             yield Loss("column", (name,), f"“{name}” is absent from the synthetic rows.", np.nan, np.nan)
         elif (
@@ -114,6 +117,8 @@ def _unreadable(tables: Tables, synthetic: pd.DataFrame, compared: Compared) -> 
         ):
             kind = "dates" if tables.table.field(name).role == "date" else "numbers"
             yield Loss("column", (name,), f"“{name}” is replaced: it no longer holds {kind}.", np.nan, np.nan)
+        elif name in mixed and given[str(name)].isna().all():
+            yield Loss("column", (name,), f"“{name}” is emptied.", np.nan, np.nan)
 
 
 def _finding(losses: Sequence[Loss], compared: Compared, intent: Intent, *, is_stated: bool) -> Finding:

@@ -19,7 +19,7 @@ from synthcity_fairvq.evaluation.losses.variables import (
     of_numbers,
 )
 from synthcity_fairvq.evaluation.metrics import Rows, Tables
-from synthcity_fairvq.table import Indices, People, Rule, rules_in, unnamed_numbers
+from synthcity_fairvq.table import Indices, Formula, People, Rule, rules_in, unnamed_numbers
 
 MOST_CELLS = 1_500_000
 ROWS = 5_000, 50_000
@@ -57,13 +57,25 @@ class Compared:
         stack = Stack(len(real), people, (rng.random(people.max() + 1) < 0.5)[people], min_count)
         cells = table.widen(np.vstack([real.values, made.values]))
         sources = [name for name in table.names for _ in table.parts(name)]
-        rules = rules_in(table, real.frame, real.values, People(owners, min_count), rng)
+        found = rules_in(table, real.frame, real.values, People(owners, min_count), rng)
+        rules = tuple(rule for rule in found if _survives_mixing(rule, sources, tables))
         variables = [*_columns(tables, sources, cells, stack), *_gaps(tables, sources, cells, stack, rules)]
         for name in unnamed_numbers(table, real.frame):
-            if name not in declared and name not in tables.safe.key and name in made.frame:
+            if name not in (*declared, *tables.safe.key, *_of_others(tables)) and name in made.frame:
                 variables += _doubtful(name, real, made, stack)
         skipped = [field.name for field in table.fields if field.surrogate and field.name not in declared]
         return cls(stack, cells, sources, rules, variables, skipped)
+
+
+def _of_others(tables: Tables) -> list[Hashable]:
+    return [name for other in tables.others for name in (*other.key, *other.facts)]
+
+
+def _survives_mixing(rule: Rule, sources: list[Hashable], tables: Tables) -> bool:
+    """Of the rules about mixed columns, a fit keeps the equation of a total. Any other may quote one person's fact."""
+    mixed = {sources[j] for j in rule.columns}.intersection(tables.mixed)
+    facts = mixed.intersection(_of_others(tables))
+    return not mixed or (isinstance(rule, Formula) and rule.sign == "==" and 0 < len(facts) < len(mixed))
 
 
 def _people(rows: Rows, min_count: int) -> Indices:
@@ -73,7 +85,7 @@ def _people(rows: Rows, min_count: int) -> Indices:
 
 def _columns(tables: Tables, sources: list[Hashable], cells: np.ndarray, stack: Stack) -> Iterator[Variable]:
     for j, field in enumerate(tables.table.fields):
-        if field.surrogate or np.isnan(field.low):
+        if field.surrogate or np.isnan(field.low) or sources[j] in tables.mixed:
             continue
         if field.scale is None:
             yield of_labels(field, sources[j], cells[:, j], stack)
@@ -91,6 +103,8 @@ def _gaps(
     units = [getattr(field.scale, "unit", None) for field in fields]
     joined = {pair for rule in rules for pair in combinations(sorted(rule.columns), 2)}
     for a, b in sorted(joined):
+        if sources[a] in tables.mixed or sources[b] in tables.mixed:
+            continue
         if units[a] == units[b] and units[a] in ("date", "time", "time of day"):
             start, end = (a, b) if np.nansum(np.sign(cells[:, b] - cells[:, a])[stack.is_real]) >= 0 else (b, a)
             pair = (sources[start], sources[end])

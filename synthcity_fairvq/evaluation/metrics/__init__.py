@@ -32,6 +32,7 @@ from synthcity_fairvq.evaluation.metrics.verdict import (
     not_assessed,
     quoted,
 )
+from synthcity_fairvq.evaluation.metrics.withheld import mostly_suppressed
 
 __all__ = [
     "FEWEST_OF_EACH_OUTCOME",
@@ -62,6 +63,7 @@ __all__ = [
     "judge_accuracy",
     "judge_parity",
     "manifold",
+    "mostly_suppressed",
     "natural_matches",
     "not_assessed",
     "pick",

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from synthcity_fairvq.evaluation.metrics.outcome import Target
 from synthcity_fairvq.evaluation.metrics.tables import FEWEST_ROWS, Rows, Tables
 from synthcity_fairvq.fairness import Groups
-from synthcity_fairvq.table import Indices, Mask, People
+from synthcity_fairvq.table import Indices
 
 POOLED = -1
 
 
-def protected_levels(rows: Rows, groups: Groups, min_count: int) -> Indices:
+def protected_levels(tables: Tables, rows: Rows, groups: Groups) -> Indices:
     """(rows, protected columns). A combination that too few of these people hold is `POOLED` in every column."""
     columns = zip(groups.attributes, groups.columns, strict=True)
     levels = np.column_stack([attribute.levels(rows.values[:, j]) for attribute, j in columns])
-    return np.where(_shared(levels, rows.people, min_count)[:, None], levels, POOLED)
+    return np.where(tables.shared(rows, levels, protected_names(tables, groups))[:, None], levels, POOLED)
 
 
 def without_small_cells(tables: Tables, groups: Groups, outcome: Target) -> Tables:
@@ -28,8 +28,8 @@ def without_small_cells(tables: Tables, groups: Groups, outcome: Target) -> Tabl
     def kept(rows: Rows) -> Rows:
         keep = np.isnan(outcome.targets(rows.values))
         known = rows[~keep]
-        cells = np.column_stack([groups.of(known.values), protected_levels(known, groups, tables.safe.min_count)])
-        keep[~keep] = _shared(cells, known.people, tables.safe.min_count)
+        cells = np.column_stack([groups.of(known.values), protected_levels(tables, known, groups)])
+        keep[~keep] = tables.shared(known, cells, [outcome.name, *protected_names(tables, groups)])
         return rows[keep]
 
     train, holdout = kept(tables.train), None if tables.holdout is None else kept(tables.holdout)
@@ -43,6 +43,5 @@ def without_small_cells(tables: Tables, groups: Groups, outcome: Target) -> Tabl
     return replace(tables, train=train, holdout=holdout)
 
 
-def _shared(cells: Indices, people: Indices, min_count: int) -> Mask:
-    codes = pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
-    return People(people, min_count).share(codes)[codes]
+def protected_names(tables: Tables, groups: Groups) -> list[Hashable]:
+    return [tables.table.sources[j] for j in groups.columns]

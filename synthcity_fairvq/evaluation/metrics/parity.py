@@ -69,12 +69,12 @@ def _in_words(metrics: Metrics, name: str, kind: str = "") -> str:
 
 def _found(metrics: Metrics, tstr: TSTR) -> str:
     main = [model for model in tstr.judged if model.learner != "linear"]
-    shares = dict.fromkeys(f"{share:.0%}" for share in sorted(tstr.selected(model).mean() for model in main))
+    shares = {f"{tstr.selected(model).mean():.0%}": _WAYS["blind_" * model.blind] for model in main}
     model = "a boosted model" if tstr.audit.estimator is None else f"your {tstr.audit.estimator.name}"
-    found = (
-        f"Trained on these rows, {model} that selects {' to '.join(shares)} of real people has a parity ratio of "
-        f"{_in_words(metrics, 'parity_ratio')}."
-    )
+    (share, way), *other = shares.items()
+    selects = f"{share} of real people" + "".join(f" {way}, and {each} {own}," for each, own in other)
+    ratio = _in_words(metrics, "parity_ratio")
+    found = f"Trained on these rows, {model} that selects {selects} has a parity ratio of {ratio}."
     if alike := _in_words(metrics, "conditional_parity_ratio"):
         found += f" Among people alike in {quoted(tstr.audit.legitimate)}, it is {alike}."
         if any(len(tstr.adjusted(model, tstr.focus)) > 1 for model in main):

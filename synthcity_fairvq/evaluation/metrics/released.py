@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
+from synthcity_fairvq.evaluation.metrics.cells import protected_names
 from synthcity_fairvq.evaluation.metrics.gaps import Adjusted
 from synthcity_fairvq.evaluation.metrics.outcome import Target, worst
 from synthcity_fairvq.evaluation.metrics.ratios import smallest_group
@@ -62,8 +63,10 @@ def _rates(tables: Tables, groups: Groups | None, outcome: Target | None, readin
         metrics[f"{prefix}table_parity_ratio"] = None
         if groups is None:
             continue
-        by_group = pd.DataFrame({"selected": selected, "person": table.people}).groupby(groups.of(rows))
-        shown = by_group["person"].nunique() >= tables.safe.min_count
+        group = groups.of(rows)
+        is_shared = tables.shared(table, group[:, None], protected_names(tables, groups))
+        by_group = pd.DataFrame({"selected": selected, "is_shared": is_shared}).groupby(group)
+        shown = by_group["is_shared"].all()
         known = by_group["selected"].count()
         found = pd.DataFrame({"rows": by_group.size(), "rate": by_group["selected"].mean()})[shown]
         found.loc[known < tables.safe.min_count, "rate"] = np.nan

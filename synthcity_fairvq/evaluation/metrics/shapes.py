@@ -14,15 +14,16 @@ _BINS = 10
 
 
 def shapes_and_trends(tables: Tables, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each column, and one for each pair, worst first. Columns are given by position."""
+    """A row for each compared column, and one for each pair, worst first. Columns are given by position."""
     width, categorical = len(tables.columns), tables.categorical
     n_rows = min(2 * affordable_rows(width), _MOST_ROWS)
     samples = [tables.fenced(rows).values[pick(len(rows), n_rows, rng)] for rows in (tables.train, tables.synthetic)]
     real, made = recode(samples, categorical, _MOST_LABELS)
     shapes = pd.DataFrame({"column": range(width), "error": map(_shape_error, real.T, made.T, categorical)})
     shapes["real_blank"], shapes["synthetic_blank"] = (np.isnan(rows).mean(axis=0) for rows in samples)
+    shapes = shapes[tables.compared]
 
-    every = np.transpose(np.triu_indices(width, 1))
+    every = np.flatnonzero(tables.compared)[np.transpose(np.triu_indices(len(shapes), 1))]
     chosen = every[np.sort(pick(len(every), _MOST_PAIRS, rng))]
     own, common = [_own_bins(rows, categorical) for rows in (real, made)], _common_bins(real, made, categorical)
     pairs = pd.DataFrame(chosen, columns=["first", "second"])

@@ -13,9 +13,10 @@ import pandas as pd
 from synthcity_fairvq.evaluation.metrics.matches import fingerprints
 from synthcity_fairvq.evaluation.metrics.overlap import overlaps, shared_people
 from synthcity_fairvq.evaluation.metrics.unreadable import with_unreadable_emptied
+from synthcity_fairvq.evaluation.metrics.withheld import mixed_columns
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
-from synthcity_fairvq.table import Column, Indices, Mask, Table, TrainingRows, Values, fit_table, people_by
+from synthcity_fairvq.table import Column, Indices, Mask, People, Table, TrainingRows, Values, fit_table, people_by, people_in
 
 FEWEST_ROWS = 20
 
@@ -64,6 +65,9 @@ class Tables:
         safe: The training rows without rare and extreme values: the only source of what a report displays.
         train, synthetic: The rows as they are, except that all rare or unknown labels of a column share one code.
         holdout: None if there is none or it cannot serve; `no_holdout` then says why.
+        others: The table's other kinds of people, such as its customers' drivers.
+        mixed: The columns that tell of those. Many customers hold one driver's salary, so a count of customers
+            protects nothing there: no cell of them may be quoted or drawn, and a fit is not meant to keep them.
     """
 
     table: Table
@@ -72,6 +76,8 @@ class Tables:
     synthetic: Rows
     holdout: Rows | None
     no_holdout: str
+    others: tuple[People, ...]
+    mixed: tuple[Hashable, ...]
 
     @classmethod
     def read(
@@ -88,19 +94,22 @@ class Tables:
         table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
         synthetic = with_unreadable_emptied(table, synthetic)
         real, made = Rows(train, table.read(train), safe.people), Rows.read(table, safe.key, synthetic, "synthetic")
+        others = people_in(train, **of_table).others
+        mixed = mixed_columns(table, real.values, safe.values, others)
+        tables = cls(table, safe, real, made, None, "no holdout was given", others, mixed)
         if holdout is None:
-            return cls(table, safe, real, made, None, "no holdout was given")
+            return tables
         if lacking := [name for name in safe.key if name not in holdout and name == named["entity"]]:
             raise ValueError(f"holdout lacks the entity column {lacking[0]!r}.")
         held = Rows.read(table, safe.key, holdout, "holdout")
         if len(holdout) < FEWEST_ROWS:
-            return cls(table, safe, real, made, None, f"the holdout has fewer than {FEWEST_ROWS} rows")
+            return replace(tables, no_holdout=f"the holdout has fewer than {FEWEST_ROWS} rows")
         if reason := shared_people(train, holdout, safe.key, of_table):
-            return cls(table, safe, real, made, None, reason)
+            return replace(tables, no_holdout=reason)
         prints = [pd.Series(fingerprints(rows.values), rows.frame.index) for rows in (real, held)]
         if overlaps(prints[0], prints[1], safe.people):
-            return cls(table, safe, real, made, None, "the holdout overlaps the training rows")
-        return cls(table, safe, real, made, held, "")
+            return replace(tables, no_holdout="the holdout overlaps the training rows")
+        return replace(tables, holdout=held, no_holdout="")
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -119,6 +128,20 @@ class Tables:
     @property
     def categorical(self) -> Mask:
         return self.n_codes > 0
+
+    @property
+    def compared(self) -> Mask:
+        """The columns by which fidelity is measured."""
+        return self.without(*self.mixed)
+
+    def shared(self, rows: Rows, cells: Indices, about: Sequence[Hashable]) -> Mask:
+        """The `rows` whose `cells` enough people hold, of each kind that the columns `about` describe."""
+        codes = pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
+        kinds = [rows.people]
+        for other in self.others:
+            if not set(other.facts).isdisjoint(about) and other.key[0] in rows.frame:
+                kinds.append(pd.factorize(rows.frame[other.key[0]])[0] + 1)  # blank keys may all be one person
+        return np.all([People(each, self.safe.min_count).share(codes)[codes] for each in kinds], axis=0)
 
     def groups(self, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Groups:
         everyone = [rows.values for rows in (self.train, self.synthetic, self.holdout) if rows]
