@@ -186,12 +186,23 @@ class Synthesizer:
         return select(Sampling, {"fairness": "demographic_parity" if fair else "none"}, sampling)
 
     @takes(Sampling)
-    def provenance(self, *, random_state: int | None = None, **options: Unpack[Sampling]) -> dict[str, Any]:
+    def provenance(
+        self,
+        *,
+        random_state: int | None = None,
+        given: Given | None = None,
+        where: Where = (),
+        **options: Unpack[Sampling],
+    ) -> dict[str, Any]:
         """How rows that `sample` draws with these arguments are made, for `evaluate` to heed and to record."""
         seeds = {"fit_seed": self.settings["random_state"], "sample_seed": random_state}
         sampling = self.sampling_for(self.protected, options)
         budget: Mapping[str, Any] = self.privacy.facts if self.privacy else {"privacy_budget": None}
-        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, **self._told, **budget}
+        # Only the columns, since given cells may be those of real people.
+        _, cells, conditions = read_request(self.fitted, None, given, where)
+        columns = list(dict.fromkeys([*(() if cells is None else cells), *(each.column for each in conditions)]))
+        told = self._told | ({"conditioned_on": columns} if columns else {})
+        return {"generator": self.name, "preset": self.settings["preset"], **seeds, **sampling, **told, **budget}
 
     @property
     def _told(self) -> dict[str, Any]:
@@ -203,6 +214,7 @@ class Synthesizer:
         chosen = [] if self.privacy else self.table.roles.loc[lambda roles: roles.reason == DECLARED, "column"].tolist()
         told["roles"] = {name: role for name, role in told["roles"].items() if name in chosen}
         told |= {name: list(told[name]) for name in ("protected", "legitimate")}
+        told["rules"] = [] if isinstance(rules := self.settings["rules"], bool) else list(rules)
         unset = [name for name, each in told.items() if each is None or (isinstance(each, list | dict) and not each)]
         return {"legitimate": None} | {name: each for name, each in told.items() if name not in unset}
 

@@ -193,8 +193,8 @@ def _synthesize(args: Namespace, real: pd.DataFrame) -> None:
     _say(f"Held out {len(holdout):,} rows for the report.")
     model = _fitted(args, train)
     model.avoid(real)
-    synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(real)))
-    _report(args, train, synthetic, holdout, model.provenance(), args.output)
+    batches, provenance = _write_rows(args, model, n_rows, keep=len(real))
+    _report(args, train, pd.concat(batches), holdout, provenance, args.output)
 
 
 def _synthesize_privately(args: Namespace, table: Untyped, columns: dict[str, Any]) -> None:
@@ -205,10 +205,10 @@ def _synthesize_privately(args: Namespace, table: Untyped, columns: dict[str, An
     held = hold_out(args, table, HELD_OUT)
     model = fit_privately(args, replace(table, cells=table.cells[~held]), columns)
     n_rows = args.rows or round(model.fitted.n_rows / (1 - HELD_OUT))
-    synthetic = pd.concat(_write_rows(args, model, n_rows, keep=len(held)))
+    batches, provenance = _write_rows(args, model, n_rows, keep=len(held))
     _say("The report reads the real rows, so the guarantee does not cover it.")
     real = table.typed(text_columns(args))[0].infer_objects()
-    _report(args, real[~held], synthetic, real[held], model.provenance(), args.output)
+    _report(args, real[~held], pd.concat(batches), real[held], provenance, args.output)
 
 
 def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -228,8 +228,8 @@ def _split(args: Namespace, real: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFr
 
 def _write_rows(
     args: Namespace, model: Synthesizer, n: int | None, keep: int = 0, **options: Any
-) -> list[pd.DataFrame]:
-    """Stream `n` rows to the output, and return the batches that hold the first `keep`."""
+) -> tuple[list[pd.DataFrame], dict[str, Any]]:
+    """Stream `n` rows to the output, and return the batches that hold the first `keep`, and their provenance."""
     example, dialect, kept = example_rows(model.table), _dialect(args), []
     wanted = rows_wanted(args, example, dialect)
     for name, operator, value in wanted["where"]:
@@ -249,10 +249,11 @@ def _write_rows(
     hidden = args.verbose is False or None  # None hides it from all but a terminal
     with tqdm(total=batches.n_rows, desc="sampling", unit=" rows", disable=hidden, leave=False) as bar:
         write_table(watched(batches), args.output, example, output_dialect(args, dialect))
-    write_record(args.output, model.provenance(**options))
+    provenance = model.provenance(**wanted, **options)
+    write_record(args.output, provenance)
     _say(f"Wrote {batches.n_rows:,} synthetic rows to {args.output}.")
     _say(f"Wrote how they were made to {record_of(args.output)}.")
-    return kept
+    return kept, provenance
 
 
 def _report(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from typing_extensions import Unpack
 
+from synthcity_fairvq.evaluation.caveats import with_caveats
 from synthcity_fairvq.evaluation.disclosure import assess_privacy
 from synthcity_fairvq.evaluation.losses import Alteration, judge_fidelity
 from synthcity_fairvq.evaluation.metrics import (
@@ -72,6 +73,7 @@ def evaluate(
     """
     check_frame(train)
     stated = Stated(provenance, train.columns)
+    names_protected = options.get("protected") is not None
     rng, options = np.random.default_rng(random_state), stated.options(options)
     named, altered = settle_columns(options, train.columns), stated.altered if altered is None else altered
     names, outcome = named["protected"], named["outcome"]
@@ -81,7 +83,7 @@ def evaluate(
     if outcome is None and (estimator is not None or options["selection_rate"] is not None):
         raise ValueError("estimator and selection_rate describe a model of the outcome, so they need outcome=.")
     audit = Audit.of(named, options["selection_rate"], estimator)
-    whole = Tables.read(train, synthetic, holdout, options, rng)
+    whole = Tables.read(train, synthetic, holdout, options, rng).with_rules(stated.rules)
     groups = whole.groups(names, named["bins"] or {}) if names else None
     target = None if outcome is None else Target.fit(whole, outcome, named["favorable"])
     tables = without_small_cells(whole, groups, target) if groups and target else whole
@@ -114,9 +116,11 @@ def evaluate(
     gaps = table_gaps(tables, groups, target, focus, audit.legitimate) if groups and target and audit.legitimate else []
     caveat = target.caveat(focus, _readings(metrics, behind, tstr)) if target else ""
     fidelity, losses = judge_fidelity(tables, synthetic, step, options["roles"], altered, rng)
+    verdict = Verdict(*_of_models(metrics, whole, tables.why_untested, target, tstr), privacy.copying, fidelity)
+    encodes = estimator is None or bool(tstr and tstr.refusal)
     return Report(
         figures=metrics,
-        verdict=Verdict(*_of_models(metrics, whole, tables.why_untested, target, tstr), privacy.copying, fidelity),
+        verdict=with_caveats(verdict, tables, stated, names_protected=names_protected, encodes=encodes),
         losses=losses,
         subject=Subject(
             rows=(len(train), len(synthetic), len(whole.holdout or ())),
@@ -131,7 +135,7 @@ def evaluate(
             min_count=options["min_count"],
         ),
         provenance=record(synthetic, random_state, stated.facts),
-        notes=(*filter(None, [caveat]), *notes, *_notes(whole, tables, len(pairs), tstr)),
+        notes=(*filter(None, [caveat]), *stated.notes, *notes, *_notes(whole, tables, len(pairs), tstr)),
         columns=shapes.assign(column=shapes["column"].map(labels)),
         pairs=pairs.assign(first=pairs["first"].map(labels), second=pairs["second"].map(labels)),
         groups=rates,
@@ -198,9 +202,10 @@ def _notes(whole: Tables, tables: Tables, n_pairs: int, tstr: TSTR | None) -> li
     if left_out := [f"“{field.name}”" for field in tables.table.fields if field.surrogate]:
         notes.append(f"Identifiers and free text enter only the search for rare values: {', '.join(left_out)}.")
     if tables.mixed:
+        keys = [name for other in tables.others for name in other.key]
         notes.append(
             f"Left out of the fidelity figures, verdict and plots: {quoted(tables.mixed, len(tables.mixed))}. They "
-            f"tell of the people in {quoted([other.key[0] for other in tables.others])}, whose values a fit mixes on "
+            f"tell of the people in {quoted(keys)}, whose values a fit mixes on "
             "purpose, and a comparison would show those values. Do not use them to study those people. If that "
             "column names no people, give it the role 'category'."
         )

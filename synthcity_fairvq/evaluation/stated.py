@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from synthcity_fairvq.evaluation.losses import Alteration
-from synthcity_fairvq.options import MIN_COUNT, EvaluationOptions, FitOptions, as_names, resolve, select
+from synthcity_fairvq.evaluation.metrics import quoted
+from synthcity_fairvq.options import MIN_COUNT, EvaluationOptions, FitOptions, RuleOptions, as_names, resolve, select
 
 
 class Stated:
@@ -24,6 +25,28 @@ class Stated:
         if "fairness" not in self.facts:
             return None
         return self.facts["fairness"] not in (None, "none") and self.facts.get("strength") != 0
+
+    @property
+    def rules(self) -> Sequence[str]:
+        rules = select(RuleOptions, self.facts)["rules"]
+        return () if isinstance(rules, bool) else rules
+
+    @property
+    def notes(self) -> list[str]:
+        """Each stated column that the training table lacks."""
+        return [
+            f"The provenance names {quoted(absent)} as {fact}, but the real rows have no such column."
+            for fact in ("protected", "outcome", "legitimate", "after_outcome", "entity")
+            if (absent := self.absent(fact))
+        ]
+
+    def names(self, fact: str) -> list[str]:
+        """The columns of a fact, as text."""
+        names = None if self.facts.get(fact) is False else self.facts.get(fact)  # as in entity=False
+        return list(map(str, as_names(names, self._columns.values())))
+
+    def absent(self, fact: str) -> list[str]:
+        return [name for name in self.names(fact) if name not in self._columns]
 
     def alteration(self, named: FitOptions) -> Alteration:
         """`named` stands in for what was not stated."""
@@ -59,7 +82,7 @@ class Stated:
         return select(EvaluationOptions, defaults, given, merged)
 
     def _names(self, fact: str, *but: Hashable) -> tuple[Hashable, ...]:
-        names = map(str, as_names(self.facts.get(fact), self._columns.values()))
+        names = self.names(fact)
         return tuple(self._columns[name] for name in names if name in self._columns and self._columns[name] not in but)
 
     def _by_column(self, values: Mapping[Any, Any] | None) -> dict[Hashable, Any]:

@@ -51,6 +51,8 @@ def test_options_name_cells_as_the_file_spells_them(fairvq, model):
     assert made["age"].astype(int).min() >= 50
     assert "NA" not in set(made["region"])
     assert made["sex"].value_counts().to_dict() == {"F": 30, "M": 10}
+    record = json.loads(Path("_out.csv.provenance.json").read_text(encoding="utf-8"))
+    assert record["conditioned_on"] == ["zip", "children", "age", "region"]
 
 
 def test_a_report_holds_out_a_fifth_of_the_people(fairvq, loans, monkeypatch):

@@ -15,7 +15,7 @@ from synthcity_fairvq.evaluation.disclosure.rare_values import find_rare_values
 from synthcity_fairvq.evaluation.disclosure.records import Records
 from synthcity_fairvq.evaluation.disclosure.risks import measure_risks
 from synthcity_fairvq.evaluation.disclosure.verbatim import find_verbatim
-from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying
+from synthcity_fairvq.evaluation.disclosure.verdict import judge_copying, with_memorisation
 from synthcity_fairvq.evaluation.metrics import Finding, Tables, as_control
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import EvaluationOptions, as_names, resolve, takes
@@ -39,7 +39,7 @@ def assess_privacy(
     rng = rng.spawn(1)[0]  # so that the report's other figures do not depend on how much is drawn here
     copying, metrics, records = _test_copying(tables, changed, rng)
     risks = measure_risks(records, groups, tables.safe.min_count, rng)
-    return Privacy(metrics | near, copying, distances, risks)
+    return Privacy(metrics | near, with_memorisation(copying, near), distances, risks)
 
 
 def assess_copying(
@@ -73,7 +73,8 @@ def privacy_figures(
 
     Returns:
         `copies`, `rare_values`, `dcr` and `nndr`, each best when equal to its `holdout_` twin; `natural_copies`;
-        `memorised`, ideally 0; and `membership_auc`, ideally 0.5. Those that need a usable holdout are else None.
+        `memorised`, ideally 0, with its `_low` and `_high`; and `membership_auc`, ideally 0.5. Those that need a usable
+        holdout are else None.
     """
     check_frame(train)
     rng, options = np.random.default_rng(random_state), resolve(EvaluationOptions, options)

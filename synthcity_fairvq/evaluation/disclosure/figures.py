@@ -6,10 +6,20 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from synthcity_fairvq.evaluation.disclosure.records import pooled_people
 from synthcity_fairvq.evaluation.metrics import Space, Tables, fingerprints, natural_matches, pick
-from synthcity_fairvq.table import Mask, Values
+from synthcity_fairvq.table import Indices, Mask, Values
 
-_NAMES = ("dcr", "holdout_dcr", "nndr", "holdout_nndr", "memorised", "membership_auc")
+_NAMES = (
+    "dcr",
+    "holdout_dcr",
+    "nndr",
+    "holdout_nndr",
+    "memorised",
+    "memorised_low",
+    "memorised_high",
+    "membership_auc",
+)
 _TIES = 8
 
 
@@ -49,24 +59,37 @@ def nearness(tables: Tables, used: Mask, rng: np.random.Generator) -> tuple[dict
 
     if tables.holdout is not None:
         real, probes = np.vstack([train, tables.holdout.values]), synthetic[pick(len(synthetic), n_probes, rng)]
-        metrics["memorised"] = _memorised(space, probes, real, fingerprints(real[:, used]), len(train), rng)
+        people = pooled_people(tables)[0]
+        lean, margin = _memorised(space, probes, real, fingerprints(real[:, used]), people, len(train), rng)
+        metrics |= {"memorised": lean, "memorised_low": lean - margin, "memorised_high": min(lean + margin, 1.0)}
         members, others = (rows[pick(len(rows), n_probes // 4, rng)] for rows in (train, tables.holdout.values))
         metrics["membership_auc"] = _membership_auc(space, members, others, synthetic)
     return metrics, distances
 
 
 def _memorised(
-    space: Space, probes: Values, real: Values, prints: np.ndarray, n_train: int, rng: np.random.Generator
-) -> float:
-    """How much more often than chance a probe's nearest real row is one of the first `n_train`. Ties are shared."""
+    space: Space,
+    probes: Values,
+    real: Values,
+    prints: np.ndarray,
+    people: Indices,
+    n_train: int,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """How much more often than chance a probe's nearest real row is one of the first `n_train`. Ties are shared.
+
+    Also its 95% margin: how far it would stray from 0 if the real `people` were split again at random.
+    """
     _, first, twin = np.unique(prints, return_index=True, return_inverse=True)
-    in_train, in_all = np.bincount(twin[:n_train], minlength=len(first)), np.bincount(twin)
+    in_all = np.bincount(twin)
     order = rng.permutation(len(first))  # so that more ties than are counted favour neither side
     distance, where = space.nearest(probes, real[first[order]], _TIES)
     tied, found = distance == distance[:, :1], order[where]
-    share = ((in_train[found] * tied).sum(axis=1) / (in_all[found] * tied).sum(axis=1)).mean()
+    votes = tied / (in_all[found] * tied).sum(axis=1, keepdims=True) / len(probes)
+    excess = np.bincount(found.ravel(), votes.ravel(), len(first))[twin] - 1 / len(real)
     chance = n_train / len(real)
-    return float((share - chance) / (1 - chance))
+    variance = chance * (1 - chance) * (np.bincount(people, excess) ** 2).sum()
+    return float(excess[:n_train].sum() / (1 - chance)), float(1.96 * np.sqrt(variance) / (1 - chance))
 
 
 def _membership_auc(space: Space, members: Values, others: Values, synthetic: Values) -> float:

@@ -10,6 +10,9 @@ from synthcity_fairvq.evaluation.metrics import Finding, Metrics, Tables, not_as
 LARGE_LEAK = 0.1
 """Tests that could miss copies of more than this share of the people clear nobody."""
 
+NOTABLE_LEAN = 0.05
+"""From this memorisation up, a reader will ask why it is no sign of copying."""
+
 
 def judge_copying(
     tables: Tables, metrics: Metrics, copies: Copies | None, rare: RareValues, verbatim: Verbatim | None
@@ -48,6 +51,20 @@ def judge_copying(
     if share > LARGE_LEAK:
         return Finding("inconclusive", f"{clear} But the smallest leak that would have shown is large: {leak}.")
     return Finding("no sign", f"{clear} The smallest leak that would have shown is {leak}. {caveat}")
+
+
+def with_memorisation(copying: Finding, metrics: Metrics) -> Finding:
+    """The finding, with a word on a memorisation figure that seems to contradict it."""
+    lean, low, high = (metrics[f"memorised{end}"] for end in ("", "_low", "_high"))
+    if lean is None or low is None or lean < NOTABLE_LEAN or copying.status == "signs found":
+        return copying
+    meaning = (
+        "chance explains it"
+        if low <= 0
+        else "the rows resemble the training people more than unseen ones, though the tests single out none as copied"
+    )
+    said = f"Memorisation is {lean:.2f} (95% interval {low:.2f} to {high:.2f}): {meaning}."
+    return Finding(copying.status, f"{copying.reason} {said}")
 
 
 def _signs(copies: Copies | None, rare: RareValues, n_people: int, min_count: int) -> list[str]:

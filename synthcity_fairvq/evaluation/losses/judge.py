@@ -84,7 +84,7 @@ def _find(tables: Tables, synthetic: pd.DataFrame, compared: Compared, intent: I
     marginal = marginal_losses(variables, stack, intent.outcome)
     told.add_new(loss for loss in marginal if loss.kind == "column")
     gone = {loss.columns[0] for loss in told.losses if loss.synthetic == 1 or np.isnan(loss.synthetic)}
-    broken = broken_rules(compared.rules, tables.table, compared.sources, compared.cells, stack)
+    broken = broken_rules(compared.rules, tables, compared.sources, compared.cells, stack)
     told.add(loss for loss in broken if gone.isdisjoint(loss.columns))
     told.add_new(loss for loss in marginal if loss.kind != "column")
 

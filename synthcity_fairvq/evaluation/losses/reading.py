@@ -19,7 +19,7 @@ from synthcity_fairvq.evaluation.losses.variables import (
     of_numbers,
 )
 from synthcity_fairvq.evaluation.metrics import Rows, Tables
-from synthcity_fairvq.table import Indices, Formula, People, Rule, rules_in, unnamed_numbers
+from synthcity_fairvq.table import Formula, Indices, People, Rule, rules_in, unnamed_numbers
 
 MOST_CELLS = 1_500_000
 ROWS = 5_000, 50_000
@@ -32,7 +32,7 @@ class Compared:
 
     Attributes:
         cells: (rows, fields), and `sources` names the source column of each field.
-        rules: Those of the real rows.
+        rules: Those that were declared, and those of the real rows.
         skipped: The columns that were taken for identifiers or free text, without the user saying so.
     """
 
@@ -58,23 +58,32 @@ class Compared:
         cells = table.widen(np.vstack([real.values, made.values]))
         sources = [name for name in table.names for _ in table.parts(name)]
         found = rules_in(table, real.frame, real.values, People(owners, min_count), rng)
-        rules = tuple(rule for rule in found if _survives_mixing(rule, sources, tables))
+        told = set(map(_outline, tables.declared))
+        rules = tuple(
+            rule
+            for rule in (*tables.declared, *(rule for rule in found if _outline(rule) not in told))
+            if _survives_mixing(rule, sources, tables)
+        )
         variables = [*_columns(tables, sources, cells, stack), *_gaps(tables, sources, cells, stack, rules)]
+        keys = [*tables.safe.key, *(name for other in tables.others for name in other.key)]
         for name in unnamed_numbers(table, real.frame):
-            if name not in (*declared, *tables.safe.key, *_of_others(tables)) and name in made.frame:
+            if name not in (*declared, *keys, *tables.facts) and name in made.frame:
                 variables += _doubtful(name, real, made, stack)
         skipped = [field.name for field in table.fields if field.surrogate and field.name not in declared]
         return cls(stack, cells, sources, rules, variables, skipped)
 
 
-def _of_others(tables: Tables) -> list[Hashable]:
-    return [name for other in tables.others for name in (*other.key, *other.facts)]
+def _outline(rule: Rule) -> tuple[bool, frozenset[int]]:
+    """Whether it is an equation, and its columns: enough to tell that a rule which was found was declared too."""
+    return getattr(rule, "sign", "") == "==", frozenset(rule.columns)
 
 
 def _survives_mixing(rule: Rule, sources: list[Hashable], tables: Tables) -> bool:
     """Of the rules about mixed columns, a fit keeps the equation of a total. Any other may quote one person's fact."""
+    if isinstance(rule, Formula) and rule.text:  # the user's own words, which a fit enforces after mixing
+        return True
     mixed = {sources[j] for j in rule.columns}.intersection(tables.mixed)
-    facts = mixed.intersection(_of_others(tables))
+    facts = mixed.intersection(tables.facts)
     return not mixed or (isinstance(rule, Formula) and rule.sign == "==" and 0 < len(facts) < len(mixed))
 
 

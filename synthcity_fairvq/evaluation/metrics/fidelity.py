@@ -17,7 +17,12 @@ _NEIGHBOURS = 5
 def detection_auc(tables: Tables, rng: np.random.Generator) -> float | None:
     """How well boosted trees tell synthetic rows from held-out real ones, cross-validated."""
     holdout, used = tables.holdout, tables.compared
-    if holdout is None or not used.any() or len(tables.synthetic.values) < FEWEST_ROWS or holdout.people.max() + 1 < _FOLDS:
+    if (
+        holdout is None
+        or not used.any()
+        or len(tables.synthetic.values) < FEWEST_ROWS
+        or holdout.people.max() + 1 < _FOLDS
+    ):
         return None
     n = min(len(holdout.values), len(tables.synthetic.values), affordable_rows(len(tables.columns)) // 2, 10_000)
     real = pick(len(holdout.values), n, rng)

@@ -16,7 +16,21 @@ from synthcity_fairvq.evaluation.metrics.unreadable import with_unreadable_empti
 from synthcity_fairvq.evaluation.metrics.withheld import mixed_columns
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
-from synthcity_fairvq.table import Column, Indices, Mask, People, Table, TrainingRows, Values, fit_table, people_by, people_in
+from synthcity_fairvq.table import (
+    Column,
+    FittedColumn,
+    Formula,
+    Indices,
+    Mask,
+    People,
+    Table,
+    TrainingRows,
+    Values,
+    fit_table,
+    people_by,
+    people_in,
+    read_rules,
+)
 
 FEWEST_ROWS = 20
 
@@ -24,6 +38,10 @@ FEWEST_ROWS = 20
 def fences(low: Any, high: Any) -> tuple[Any, Any]:
     """A range's width beyond each of its ends. A number further out would by itself move a mean enough to be read."""
     return 2 * low - high, 2 * high - low
+
+
+def _codes(cells: Indices) -> Indices:
+    return pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,7 @@ class Tables:
         others: The table's other kinds of people, such as its customers' drivers.
         mixed: The columns that tell of those. Many customers hold one driver's salary, so a count of customers
             protects nothing there: no cell of them may be quoted or drawn, and a fit is not meant to keep them.
+        declared: The rules that the fit was told to keep, but for the `unread_rules`, which do not suit these columns.
     """
 
     table: Table
@@ -78,6 +97,8 @@ class Tables:
     no_holdout: str
     others: tuple[People, ...]
     mixed: tuple[Hashable, ...]
+    declared: tuple[Formula, ...] = ()
+    unread_rules: tuple[str, ...] = ()
 
     @classmethod
     def read(
@@ -111,6 +132,25 @@ class Tables:
             return replace(tables, no_holdout="the holdout overlaps the training rows")
         return replace(tables, holdout=held, no_holdout="")
 
+    def with_rules(self, texts: Sequence[str]) -> Tables:
+        """With the rules that were declared to the fit."""
+        if not texts:
+            return self
+        cells, none = self.table.widen(self.train.values).T, np.zeros(len(self.train), dtype=bool)
+        fitted = [FittedColumn(field, own, own, none) for field, own in zip(self.table.fields, cells, strict=True)]
+        declared, unread = list[Formula](), []
+        for text in texts:
+            try:
+                declared += read_rules([text], fitted)
+            except ValueError:
+                unread.append(text)
+        mixed = list(self.mixed)
+        for rule in declared:  # a total that no search would find is worked out again too
+            names = [self.table.fields[j].name for j in rule.columns if self.table.fields[j].role == "number"]
+            if rule.sign == "==" and 0 < len(set(names) & set(mixed)) == len(set(names) & set(self.facts)):
+                mixed += [name for name in names if name in self.table.names and name not in mixed][:1]
+        return replace(self, mixed=tuple(mixed), declared=tuple(declared), unread_rules=tuple(unread))
+
     @property
     def columns(self) -> tuple[Column, ...]:
         return self.table.columns
@@ -130,17 +170,22 @@ class Tables:
         return self.n_codes > 0
 
     @property
+    def facts(self) -> list[Hashable]:
+        """The `mixed` columns that are no totals."""
+        return [name for other in self.others for name in other.facts]
+
+    @property
     def compared(self) -> Mask:
         """The columns by which fidelity is measured."""
         return self.without(*self.mixed)
 
     def shared(self, rows: Rows, cells: Indices, about: Sequence[Hashable]) -> Mask:
         """The `rows` whose `cells` enough people hold, of each kind that the columns `about` describe."""
-        codes = pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
-        kinds = [rows.people]
+        codes, kinds = _codes(cells), [rows.people]
         for other in self.others:
-            if not set(other.facts).isdisjoint(about) and other.key[0] in rows.frame:
-                kinds.append(pd.factorize(rows.frame[other.key[0]])[0] + 1)  # blank keys may all be one person
+            if not set(other.facts).isdisjoint(about) and other.key and set(other.key) <= set(rows.frame):
+                keys = [pd.factorize(rows.frame[name])[0] for name in other.key]  # blanks may all be one person
+                kinds.append(_codes(np.column_stack(keys)))
         return np.all([People(each, self.safe.min_count).share(codes)[codes] for each in kinds], axis=0)
 
     def groups(self, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Groups:
