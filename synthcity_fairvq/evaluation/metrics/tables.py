@@ -13,9 +13,24 @@ import pandas as pd
 from synthcity_fairvq.evaluation.metrics.matches import fingerprints
 from synthcity_fairvq.evaluation.metrics.overlap import overlaps, shared_people
 from synthcity_fairvq.evaluation.metrics.unreadable import with_unreadable_emptied
+from synthcity_fairvq.evaluation.metrics.withheld import mixed_columns
 from synthcity_fairvq.fairness import Groups
 from synthcity_fairvq.options import TableOptions, modelled_columns, select, settle_columns
-from synthcity_fairvq.table import Column, Indices, Mask, Table, TrainingRows, Values, fit_table, people_by
+from synthcity_fairvq.table import (
+    Column,
+    FittedColumn,
+    Formula,
+    Indices,
+    Mask,
+    People,
+    Table,
+    TrainingRows,
+    Values,
+    fit_table,
+    people_by,
+    people_in,
+    read_rules,
+)
 
 FEWEST_ROWS = 20
 
@@ -23,6 +38,10 @@ FEWEST_ROWS = 20
 def fences(low: Any, high: Any) -> tuple[Any, Any]:
     """A range's width beyond each of its ends. A number further out would by itself move a mean enough to be read."""
     return 2 * low - high, 2 * high - low
+
+
+def _codes(cells: Indices) -> Indices:
+    return pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -64,6 +83,10 @@ class Tables:
         safe: The training rows without rare and extreme values: the only source of what a report displays.
         train, synthetic: The rows as they are, except that all rare or unknown labels of a column share one code.
         holdout: None if there is none or it cannot serve; `no_holdout` then says why.
+        others: The table's other kinds of people, such as its customers' drivers.
+        mixed: The columns that tell of those. Many customers hold one driver's salary, so a count of customers
+            protects nothing there: no cell of them may be quoted or drawn, and a fit is not meant to keep them.
+        declared: The rules that the fit was told to keep, but for the `unread_rules`, which do not suit these columns.
     """
 
     table: Table
@@ -72,6 +95,10 @@ class Tables:
     synthetic: Rows
     holdout: Rows | None
     no_holdout: str
+    others: tuple[People, ...]
+    mixed: tuple[Hashable, ...]
+    declared: tuple[Formula, ...] = ()
+    unread_rules: tuple[str, ...] = ()
 
     @classmethod
     def read(
@@ -88,19 +115,41 @@ class Tables:
         table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
         synthetic = with_unreadable_emptied(table, synthetic)
         real, made = Rows(train, table.read(train), safe.people), Rows.read(table, safe.key, synthetic, "synthetic")
+        others = people_in(train, **of_table).others
+        mixed = mixed_columns(table, real.values, safe.values, others)
+        tables = cls(table, safe, real, made, None, "no holdout was given", others, mixed)
         if holdout is None:
-            return cls(table, safe, real, made, None, "no holdout was given")
+            return tables
         if lacking := [name for name in safe.key if name not in holdout and name == named["entity"]]:
             raise ValueError(f"holdout lacks the entity column {lacking[0]!r}.")
         held = Rows.read(table, safe.key, holdout, "holdout")
         if len(holdout) < FEWEST_ROWS:
-            return cls(table, safe, real, made, None, f"the holdout has fewer than {FEWEST_ROWS} rows")
+            return replace(tables, no_holdout=f"the holdout has fewer than {FEWEST_ROWS} rows")
         if reason := shared_people(train, holdout, safe.key, of_table):
-            return cls(table, safe, real, made, None, reason)
+            return replace(tables, no_holdout=reason)
         prints = [pd.Series(fingerprints(rows.values), rows.frame.index) for rows in (real, held)]
         if overlaps(prints[0], prints[1], safe.people):
-            return cls(table, safe, real, made, None, "the holdout overlaps the training rows")
-        return cls(table, safe, real, made, held, "")
+            return replace(tables, no_holdout="the holdout overlaps the training rows")
+        return replace(tables, holdout=held, no_holdout="")
+
+    def with_rules(self, texts: Sequence[str]) -> Tables:
+        """With the rules that were declared to the fit."""
+        if not texts:
+            return self
+        cells, none = self.table.widen(self.train.values).T, np.zeros(len(self.train), dtype=bool)
+        fitted = [FittedColumn(field, own, own, none) for field, own in zip(self.table.fields, cells, strict=True)]
+        declared, unread = list[Formula](), []
+        for text in texts:
+            try:
+                declared += read_rules([text], fitted)
+            except ValueError:
+                unread.append(text)
+        mixed = list(self.mixed)
+        for rule in declared:  # a total that no search would find is worked out again too
+            names = [self.table.fields[j].name for j in rule.columns if self.table.fields[j].role == "number"]
+            if rule.sign == "==" and 0 < len(set(names) & set(mixed)) == len(set(names) & set(self.facts)):
+                mixed += [name for name in names if name in self.table.names and name not in mixed][:1]
+        return replace(self, mixed=tuple(mixed), declared=tuple(declared), unread_rules=tuple(unread))
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -119,6 +168,25 @@ class Tables:
     @property
     def categorical(self) -> Mask:
         return self.n_codes > 0
+
+    @property
+    def facts(self) -> list[Hashable]:
+        """The `mixed` columns that are no totals."""
+        return [name for other in self.others for name in other.facts]
+
+    @property
+    def compared(self) -> Mask:
+        """The columns by which fidelity is measured."""
+        return self.without(*self.mixed)
+
+    def shared(self, rows: Rows, cells: Indices, about: Sequence[Hashable]) -> Mask:
+        """The `rows` whose `cells` enough people hold, of each kind that the columns `about` describe."""
+        codes, kinds = _codes(cells), [rows.people]
+        for other in self.others:
+            if not set(other.facts).isdisjoint(about) and other.key and set(other.key) <= set(rows.frame):
+                keys = [pd.factorize(rows.frame[name])[0] for name in other.key]  # blanks may all be one person
+                kinds.append(_codes(np.column_stack(keys)))
+        return np.all([People(each, self.safe.min_count).share(codes)[codes] for each in kinds], axis=0)
 
     def groups(self, protected: Sequence[Hashable], bins: Mapping[Hashable, Sequence[Any]]) -> Groups:
         everyone = [rows.values for rows in (self.train, self.synthetic, self.holdout) if rows]
