@@ -77,7 +77,7 @@ def visits(n=400):
             "pressure": [f"{high}/{low}" for high, low in rng.integers([100, 60], [160, 99], (n, 2))],
             "lap": [f"{minutes}:{seconds:02}" for minutes, seconds in rng.integers([25, 0], [70, 60], (n, 2))],
             "assay": [f"{k:.1f}" if k >= 2 else "<2.0" for k in rng.lognormal(1.2, 0.7, n)],
-            "size": [f"{k / 1000:.1f}M" if k >= 1000 else f"{k:.0f}K" for k in rng.lognormal(7, 1, n)],
+            "size": [f"{k / 1000:.3f}M" if k >= 1000 else f"{k:.0f}K" for k in rng.lognormal(7, 1, n)],
             "travel": [";".join(options[rng.random(8) < 0.4]) or None for _ in range(n)],
             "ranking": [", ".join(rng.permutation(list("ABCDEF"))) for _ in range(n)],
             "answer": rng.choice(["Yes", "yes ", "No", "NO"], n, p=[0.4, 0.1, 0.4, 0.1]),

@@ -86,4 +86,4 @@ def test_a_pickle_of_version_2_gives_its_seeded_rows(name, tmp_path, monkeypatch
     pytest.importorskip(HOSTS[name])
     monkeypatch.chdir(tmp_path)
     path = SAVED.with_name("v2") / f"{name}.pkl"
-    assert_same_rows(fixtures.PICKLES[name][1](path), path, strays=name != "rdt")
+    assert_same_rows(fixtures.PICKLES[name][1](path), path, strays=0 if name == "rdt" else 1)
