@@ -16,6 +16,9 @@ BROKEN = -1e6
 ENOUGH, MOST_CANDIDATES = 7.5, 24
 """The effective number of candidates to choose from. Uneven weights take more to reach it."""
 
+AT_ONCE = 4_000
+"""Few rows get several turns' candidates in one call, up to so many, since a call costs as much as a thousand rows."""
+
 ALIKE = 100
 """So many rows with the same given cells show how high a weight can be."""
 
@@ -40,8 +43,14 @@ def resample(
     """
     chosen, rows = np.empty_like(known.values), np.arange(len(known))
     best, total, squares = np.full((3, len(known)), -np.inf)
+    ahead: list[tuple[np.ndarray, ...]] = []
     for turn in range(MOST_CANDIDATES):
-        values, weights, contested = candidates(rows)
+        if not ahead:
+            copies = max(1, min(turn, MOST_CANDIDATES - turn, AT_ONCE // max(len(rows), 1)))
+            parts = (np.split(each, copies) for each in candidates(np.tile(rows, copies)))
+            ahead, drawn_for = list(zip(*parts, strict=True)), rows
+        own = slice(None) if rows is drawn_for else np.searchsorted(drawn_for, rows)
+        values, weights, contested = (each[own] for each in ahead.pop())
         if turn == 0:
             if not contested.any():
                 return values

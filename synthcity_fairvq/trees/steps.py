@@ -79,7 +79,7 @@ class Step:
             rows = np.flatnonzero(is_given)
             draft.weights[rows] += self._log_ratio(seen, rows)
             draft.weights[rows] += VETOED * self._vetoed(draft, self._banned(draft), seen.own[rows], rows)
-            draft.contested[rows] |= ~draft.fixed[rows][:, self._inputs(reading)].all(1)
+            draft.contested[rows] |= ~draft.fixed[:, self._inputs(reading)].all(1)[rows]
         draft.weights[vetoed] += VETOED
         draft.contested |= vetoed
         reading.forget(aspect.writes)

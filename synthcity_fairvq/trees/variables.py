@@ -84,12 +84,16 @@ class Reading:
     variables: tuple[Variable, ...]
     cells: np.ndarray
     _states: dict[int, Indices] = field(default_factory=dict)
+    _readers: dict[int, list[int]] = field(default_factory=dict)
 
     def __getitem__(self, v: int) -> Indices:
         if v not in self._states:
             self._states[v] = self.variables[v].states(self.variables[v].aspect.read(self.cells))
+            for column in self.variables[v].aspect.reads:
+                self._readers.setdefault(column, []).append(v)
         return self._states[v]
 
     def forget(self, changed: tuple[int, ...]) -> None:
-        for v in [v for v in self._states if not set(changed).isdisjoint(self.variables[v].aspect.reads)]:
-            del self._states[v]
+        for column in changed:
+            for v in self._readers.pop(column, ()):
+                self._states.pop(v, None)

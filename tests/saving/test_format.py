@@ -24,7 +24,7 @@ SNAPSHOT = Path(__file__).with_name("format.json")
 CONSTANTS = """
     fairness.classes:MOST_CLASSES fairness.draws:_GOLDEN fairness.groups:ANY fairness.repair:FADE
     fairness.quantile_map:RANKS
-    pipeline.critic:MOST_REDRAWS
+    pipeline.critic:MOST_REDRAWS trees.resampling:AT_ONCE
     neural.encoding:KNOTS neural.segments:LIMIT pipeline.sample:MOST_CELLS pipeline.sample:MOST_ROWS
     pipeline.seeds:KEY_BLOCKS rccgan.generator:CHUNK rccgan.generator:LOGIT_LIMIT rccgan.networks:NOISE_BIN
     rccgan.networks:POSITIONS rccgan.resampling:NEARNESS rccgan.resampling:POOL table.disclosure.keys:KEY_BLOCK

@@ -137,6 +137,9 @@ def _around(
 ) -> list[tuple[float, float, float]]:
     """A bin in pieces between the `frequent` values inside it, each with rows in proportion to its width."""
     inside = frequent[(frequent >= low) & (frequent <= high)]
+    if rows and not len(inside):  # as nearly all bins are, of which a wide table has 100,000
+        low, high = to_grid(np.array([low, high]), step)
+        return [(low, high, rows)]
     lows, highs = to_grid(np.r_[low, inside + step], step), to_grid(np.r_[inside - step, high], step)
     widths = (highs - lows + step).clip(min=0) * (highs >= lows)
     if not widths.any():
