@@ -202,7 +202,7 @@ def _notes(whole: Tables, tables: Tables, n_pairs: int, tstr: TSTR | None) -> li
     if left_out := [f"“{field.name}”" for field in tables.table.fields if field.surrogate]:
         notes.append(f"Identifiers and free text enter only the search for rare values: {', '.join(left_out)}.")
     if tables.mixed:
-        keys = [name for other in tables.others for name in other.key]
+        keys = [name for other in tables.safe.others for name in other.key]
         notes.append(
             f"Left out of the fidelity figures, verdict and plots: {quoted(tables.mixed, len(tables.mixed))}. They "
             f"tell of the people in {quoted(keys)}, whose values a fit mixes on "

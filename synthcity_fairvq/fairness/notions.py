@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
@@ -87,10 +87,10 @@ def _aims(
     """If time runs out, the `usual` repair serves every rate."""
     cuts = {rate: readings.selecting(rate) for rate in AIMED_RATES.tolist()}
 
-    def in_time(rate: float) -> list[Aim]:
-        return [] if expired(tuner.deadline) else [aimed(tuner, rate, cuts[rate], usual, findings)]
+    def in_time(rate: float) -> Aim | None:
+        return None if expired(tuner.deadline) else aimed(tuner, rate, cuts[rate], usual, findings)
 
-    aims = chain.from_iterable(side_by_side(partial(in_time, rate) for rate in cuts))
+    aims = filter(None, side_by_side(partial(in_time, rate) for rate in cuts))
     return tuple((findings.aim(*each, usual) for each in cuts.items()) if expired(tuner.deadline) else aims)
 
 

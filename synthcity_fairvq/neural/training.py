@@ -140,7 +140,7 @@ class Run:
 
 @cache
 def reuse_freed_memory() -> None:
-    """Spare a loop of tensor arithmetic its page faults, which take a fifth of its time, or half in a Dask worker.
+    """Spare a loop of tensor arithmetic its page faults, which can take a fifth of its time.
 
     glibc hands large freed blocks back to the system. These are the limits that it moves to by itself once it has seen
     a block of 31 MB freed, unless the environment fixes them as Dask's does: see mallopt(3).

@@ -21,7 +21,7 @@ from synthcity_fairvq.table.relations import (
     with_results,
     with_totals_restated,
 )
-from synthcity_fairvq.table.rows import TrainingRows
+from synthcity_fairvq.table.rows import OtherKind, TrainingRows
 from synthcity_fairvq.table.summary import announce
 from synthcity_fairvq.table.table import Table
 from synthcity_fairvq.table.types import SURROGATE_ROLES, Profile, split_role
@@ -70,7 +70,9 @@ def fit_table(
     if not quiet:
         announce(fitted, len(table.rules), people)
     values = cells[:, list(table.modelled)]
-    return table, TrainingRows(table.columns, values, people.of_row, people.hold_out(rng), people.min_count, people.key)
+    held_out, others = people.hold_out(rng), tuple(OtherKind(other.key, other.facts) for other in people.others)
+    rows = TrainingRows(table.columns, values, people.of_row, held_out, people.min_count, people.key, others=others)
+    return table, rows
 
 
 def people_in(frame: pd.DataFrame, **options: Unpack[TableOptions]) -> People:

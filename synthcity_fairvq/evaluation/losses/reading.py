@@ -65,7 +65,7 @@ class Compared:
             if _survives_mixing(rule, sources, tables)
         )
         variables = [*_columns(tables, sources, cells, stack), *_gaps(tables, sources, cells, stack, rules)]
-        keys = [*tables.safe.key, *(name for other in tables.others for name in other.key)]
+        keys = [*tables.safe.key, *(name for other in tables.safe.others for name in other.key)]
         for name in unnamed_numbers(table, real.frame):
             if name not in (*declared, *keys, *tables.facts) and name in made.frame:
                 variables += _doubtful(name, real, made, stack)

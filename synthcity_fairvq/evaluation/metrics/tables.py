@@ -28,7 +28,6 @@ from synthcity_fairvq.table import (
     Values,
     fit_table,
     people_by,
-    people_in,
     read_rules,
 )
 
@@ -83,8 +82,7 @@ class Tables:
         safe: The training rows without rare and extreme values: the only source of what a report displays.
         train, synthetic: The rows as they are, except that all rare or unknown labels of a column share one code.
         holdout: None if there is none or it cannot serve; `no_holdout` then says why.
-        others: The table's other kinds of people, such as its customers' drivers.
-        mixed: The columns that tell of those. Many customers hold one driver's salary, so a count of customers
+        mixed: The columns that tell of `safe.others`. Many customers hold one driver's salary, so counting them
             protects nothing there: no cell of them may be quoted or drawn, and a fit is not meant to keep them.
         declared: The rules that the fit was told to keep, but for the `unread_rules`, which do not suit these columns.
     """
@@ -95,7 +93,6 @@ class Tables:
     synthetic: Rows
     holdout: Rows | None
     no_holdout: str
-    others: tuple[People, ...]
     mixed: tuple[Hashable, ...]
     declared: tuple[Formula, ...] = ()
     unread_rules: tuple[str, ...] = ()
@@ -115,9 +112,8 @@ class Tables:
         table, safe = fit_table(train, keep=modelled_columns(named), rng=rng, quiet=True, **of_table)
         synthetic = with_unreadable_emptied(table, synthetic)
         real, made = Rows(train, table.read(train), safe.people), Rows.read(table, safe.key, synthetic, "synthetic")
-        others = people_in(train, **of_table).others
-        mixed = mixed_columns(table, real.values, safe.values, others)
-        tables = cls(table, safe, real, made, None, "no holdout was given", others, mixed)
+        mixed = mixed_columns(table, real.values, safe.values, safe.others)
+        tables = cls(table, safe, real, made, None, "no holdout was given", mixed)
         if holdout is None:
             return tables
         if lacking := [name for name in safe.key if name not in holdout and name == named["entity"]]:
@@ -172,7 +168,7 @@ class Tables:
     @property
     def facts(self) -> list[Hashable]:
         """The `mixed` columns that are no totals."""
-        return [name for other in self.others for name in other.facts]
+        return [name for other in self.safe.others for name in other.facts]
 
     @property
     def compared(self) -> Mask:
@@ -182,7 +178,7 @@ class Tables:
     def shared(self, rows: Rows, cells: Indices, about: Sequence[Hashable]) -> Mask:
         """The `rows` whose `cells` enough people hold, of each kind that the columns `about` describe."""
         codes, kinds = _codes(cells), [rows.people]
-        for other in self.others:
+        for other in self.safe.others:
             if not set(other.facts).isdisjoint(about) and other.key and set(other.key) <= set(rows.frame):
                 keys = [pd.factorize(rows.frame[name])[0] for name in other.key]  # blanks may all be one person
                 kinds.append(_codes(np.column_stack(keys)))

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from synthcity_fairvq.table import People, Table, Values
+from synthcity_fairvq.table import OtherKind, Table, Values
 
 
-def mixed_columns(table: Table, real: Values, safe: Values, others: Sequence[People]) -> tuple[Hashable, ...]:
+def mixed_columns(table: Table, real: Values, safe: Values, others: Sequence[OtherKind]) -> tuple[Hashable, ...]:
     """The facts of the `others`, and the totals that a fit works out again from those."""
     if not others:
         return ()

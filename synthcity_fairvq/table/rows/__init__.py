@@ -9,6 +9,7 @@ from synthcity_fairvq.table.rows.values import (
     Indices,
     Known,
     Mask,
+    OtherKind,
     TrainingRows,
     Values,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "Indices",
     "Known",
     "Mask",
+    "OtherKind",
     "TrainingRows",
     "Values",
     "find_step",

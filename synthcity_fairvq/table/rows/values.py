@@ -67,6 +67,14 @@ class Known:
 
 
 @dataclass(frozen=True)
+class OtherKind:
+    """The source's columns that name a second kind of person, and those that describe them."""
+
+    key: tuple[Hashable, ...]
+    facts: tuple[Hashable, ...]
+
+
+@dataclass(frozen=True)
 class TrainingRows:
     """All that a generator or the fairness step may see of the real table.
 
@@ -77,6 +85,7 @@ class TrainingRows:
         min_count: A value that fewer people hold than this must not be kept in a model.
         key: The source's columns that a person's rows share; none if each row is a person.
         real: The rows that these were drawn to resemble, if they are a teacher's.
+        others: The table's other kinds of people, such as its customers' drivers.
     """
 
     columns: tuple[Column, ...]
@@ -86,6 +95,7 @@ class TrainingRows:
     min_count: int
     key: tuple[Hashable, ...] = ()
     real: TrainingRows | None = None
+    others: tuple[OtherKind, ...] = ()
 
     @property
     def n_people(self) -> int:

@@ -40,9 +40,8 @@ class Punctuation:
         some = [text.strip() for text in spread(texts) if any(map(str.isalnum, text))]
         marks = Counter(mark for text in some for mark in {match[0] for match in _SEPARATOR.finditer(text)})
 
-        separators = [mark for mark, _ in marks.most_common(3)] or [" "] * bool(
-            some
-        )  # as ODK and KoboToolbox write them
+        # ODK and KoboToolbox write only a space between options.
+        separators = [mark for mark, _ in marks.most_common(3)] or [" "] * bool(some)
 
         def usual(pattern: re.Pattern[str]) -> str:
             end, count = Counter(pattern.findall(text)[0] for text in some).most_common(1)[0]
